@@ -1,0 +1,54 @@
+"""The centre-point detector: network, loss and decoder behind the `Detector` interface."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from centernet.models.base import Detector
+from centernet.models.decode import decode, score_map
+from centernet.models.losses import detection_losses
+from centernet.models.network import Maps, Network
+from centernet.models.targets import Objects
+from centernet.spec import ModelSpec
+
+
+class CenterDetector(Detector):
+    output_names = ("boxes", "scores", "labels", "heatmap")
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, spec: ModelSpec, pretrained: bool = False) -> None:
+        super().__init__(spec)
+        self.network = Network(spec, pretrained)
+        for name in ("mean", "std"):
+            values = torch.tensor(self.network.backbone.pretrained_cfg[name]) * 255
+            self.register_buffer(name, values.view(1, 3, 1, 1))
+
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
+        maps = self._maps(images)
+        scores = score_map(maps, self.spec.points)
+        return *decode(scores, maps.edges, self.spec), scores
+
+    def losses(self, images: Tensor, objects: Objects) -> dict[str, Tensor]:
+        return detection_losses(self._maps(images), objects, self.spec.stride, learn_boxes=not self.spec.points)
+
+    def pretrained_part(self) -> nn.Module:
+        return self.network.backbone
+
+    def output_layers(self) -> list[nn.Module]:
+        return [self.network.heat, self.network.box]
+
+    def class_rows(self) -> dict[str, dict[str, Tensor]]:
+        rows = {name: torch.tensor([index]) for index, name in enumerate(self.spec.classes)}
+        return {"network.heat.weight": rows, "network.heat.bias": rows}
+
+    def heatmap(self, images: Tensor) -> Tensor:
+        """(B, C, H, W) in 0..1 for (B, 3, H, W) images in 0..1."""
+        inputs, letterbox = self._letterboxed(images)
+        scores = score_map(self._maps(inputs), self.spec.points)
+        scores = F.interpolate(scores, scale_factor=self.spec.stride, mode="bilinear")
+        width, height = letterbox.scaled_wh
+        return F.interpolate(scores[..., :height, :width], images.shape[2:], mode="bilinear").to(images.device)
+
+    def _maps(self, images: Tensor) -> Maps:
+        return self.network((images.permute(0, 3, 1, 2).float() - self.mean) / self.std)

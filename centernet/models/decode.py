@@ -1,0 +1,62 @@
+"""From the network's maps to boxes. It is batched, stays on the device, and is exported inside the ONNX graph."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from centernet.models.network import Maps, cell_boxes
+from centernet.models.overlap import iou
+from centernet.models.peaks import top_peaks
+from centernet.spec import ModelSpec
+
+_NEIGHBOURS = [(x, y) for y in (-1, 0, 1) for x in (-1, 0, 1)]
+_OWN = _NEIGHBOURS.index((0, 0))
+_SAME_OBJECT_IOU = 0.6
+
+
+class Decoded(NamedTuple):
+    """`boxes` (B, K, 4) in input pixels, `scores` (B, K) and `labels` (B, K). Unused places have a score of 0."""
+
+    boxes: Tensor
+    scores: Tensor
+    labels: Tensor
+
+
+def score_map(maps: Maps, points: bool) -> Tensor:
+    """(B, C, h, w) in 0..1: how sure a cell is of a centre, weighed by how good it expects its box to be."""
+    return maps.heat.sigmoid() if points else maps.heat.sigmoid() * maps.quality.sigmoid()
+
+
+def decode(scores: Tensor, edges: Tensor, spec: ModelSpec) -> Decoded:
+    height, width = scores.shape[2:]
+    values, index = top_peaks(scores, 3, spec.max_detections, 0.0)
+    labels, cell = index // (height * width), index % (height * width)
+    offsets = torch.tensor(_NEIGHBOURS, device=scores.device)
+    x, y = (cell % width)[..., None] + offsets[:, 0], (cell // width)[..., None] + offsets[:, 1]
+    on_map = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+    around = (y * width + x) * on_map
+    xy = torch.stack([x, y], -1).float()
+    weights = scores.flatten(1).gather(1, (around + (index - cell)[..., None]).flatten(1)).view_as(around) * on_map
+    if spec.points:
+        # Points have no size; a nominal one lets the steps below treat them as boxes.
+        centres, half = (xy + 0.5) * spec.stride, spec.object_size / 2
+        votes = torch.cat([centres - half, centres + half], -1)
+    else:
+        gathered = edges.flatten(2).gather(2, around.flatten(1)[:, None].expand(-1, 4, -1))
+        votes = cell_boxes(gathered.transpose(1, 2).unflatten(1, (spec.max_detections, -1)), xy, spec.stride)
+        weights = weights * (iou(votes, votes[:, :, _OWN : _OWN + 1]) > _SAME_OBJECT_IOU)
+    # The cells around a peak all saw the object, and their mean is steadier than any one of them.
+    weights = weights.square()[..., None] + 1e-12
+    boxes = (votes * weights).sum(2) / weights.sum(2)
+    values = values * ~_repeats(boxes, labels, 0.3 if spec.points else _SAME_OBJECT_IOU)
+    middle = (boxes[..., :2] + boxes[..., 2:]) / 2
+    low, high = (middle, middle) if spec.points else (boxes[..., :2].minimum(middle), boxes[..., 2:].maximum(middle))
+    return Decoded(torch.cat([low, high], -1), values, labels)
+
+
+def _repeats(boxes: Tensor, labels: Tensor, limit: float) -> Tensor:
+    """Marks the second peaks that a large object or a plateau gives. `boxes` are in falling score."""
+    same = (iou(boxes[:, :, None], boxes[:, None]) > limit) & (labels[:, :, None] == labels[:, None])
+    order = torch.arange(boxes.shape[1], device=boxes.device)
+    return (same & (order[:, None] < order)).float().amax(1) > 0

@@ -1,0 +1,24 @@
+"""Choosing where, and in what precision, to compute."""
+
+import torch
+
+from centernet.errors import UserError
+
+
+def pick_device(name: str | None = None) -> torch.device:
+    """The named device, else CUDA or MPS when present."""
+    if name is None:
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    try:
+        device = torch.device(f"cuda:{name}" if name.isdecimal() else name)
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise UserError(f"the device {name!r} is not available here; leave --device out, or use cpu") from error
+    return device
+
+
+def gains_from_bfloat16(device: torch.device) -> bool:
+    """Only where the hardware has instructions for it; emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

@@ -1,0 +1,82 @@
+"""The fully convolutional network: backbone, top-down neck and one head."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from centernet.errors import UserError
+from centernet.models.backbone import create_backbone, fold_norms, freeze_costly_layers
+from centernet.spec import ModelSpec
+
+# Channels at each stride, in neck widths: capacity is cheapest where the map is small.
+_WIDTHS = {32: 2.0, 16: 1.5, 8: 1.0, 4: 0.5}
+_PRIOR_LOGIT = -4.0  # nearly every cell is background
+_MAX_LOG_CELLS = 7.0
+
+
+class Maps(NamedTuple):
+    """Per cell: `heat` (B, C, h, w) centre logits, `edges` (B, 4, h, w) that `cell_boxes` reads, and
+    `quality` (B, 1, h, w), the logit of the IoU that the cell expects of its own box."""
+
+    heat: Tensor
+    edges: Tensor
+    quality: Tensor
+
+
+def cell_boxes(edges: Tensor, cells_xy: Tensor, stride: int) -> Tensor:
+    """Boxes in input pixels from (..., 4) edge channels at (..., 2) cell positions.
+
+    The channels are log distances from the far sides of the cell, so an object smaller than a cell can lie anywhere
+    in it: they give the sub-cell position as well as the size.
+    """
+    reach = edges.clamp(max=_MAX_LOG_CELLS).exp()
+    return torch.cat([cells_xy + 1 - reach[..., :2], cells_xy + reach[..., 2:]], -1) * stride
+
+
+def _block(channels_in: int, channels_out: int) -> nn.Sequential:
+    conv = nn.Conv2d(channels_in, channels_out, 3, padding=1, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(channels_out), nn.ReLU(inplace=True))
+
+
+class Network(nn.Module):
+    def __init__(self, spec: ModelSpec, pretrained: bool) -> None:
+        super().__init__()
+        self.backbone = create_backbone(spec.backbone, pretrained)
+        reductions, channels = self.backbone.feature_info.reduction(), self.backbone.feature_info.channels()
+        strides = [stride for stride in _WIDTHS if stride >= spec.stride]
+        if not set(strides) <= set(reductions) or getattr(self.backbone, "output_fmt", "NCHW") != "NCHW":
+            raise UserError(f"{spec.backbone} gives no convolutional feature maps at strides {strides}; choose another")
+        fold_norms(self.backbone)
+        freeze_costly_layers(self.backbone)
+        self.levels = [reductions.index(stride) for stride in strides]
+        widths = [int(spec.neck_width * _WIDTHS[stride]) for stride in strides]
+        self.laterals = nn.ModuleList(
+            nn.Sequential(nn.Conv2d(channels[level], width, 1, bias=False), nn.BatchNorm2d(width))
+            for level, width in zip(self.levels, widths, strict=True)
+        )
+        self.context = _block(widths[0], widths[0])
+        self.mixers = nn.ModuleList(map(_block, widths, widths[1:] + widths[-1:]))
+        self.heat = nn.Conv2d(widths[-1], len(spec.classes), 1)
+        self.box = nn.Conv2d(widths[-1], 5, 1)
+        with torch.no_grad():
+            edge = math.log(spec.object_size / spec.stride / 2 + 0.5)
+            for conv, bias in ((self.heat, [_PRIOR_LOGIT]), (self.box, [edge] * 4 + [0.0])):
+                assert conv.bias is not None
+                conv.weight.mul_(0.2)
+                conv.bias.copy_(torch.tensor(bias))
+
+    def forward(self, images: Tensor) -> Maps:
+        """`images` (B, 3, H, W) are normalised, with sides that are multiples of 32."""
+        pyramid = self.backbone(images)
+        features = self.laterals[0](pyramid[self.levels[0]])
+        features = self.mixers[0](features + self.context(features))
+        for level, lateral, mixer in list(zip(self.levels, self.laterals, self.mixers, strict=True))[1:]:
+            features = mixer(lateral(pyramid[level]) + F.interpolate(features, scale_factor=2.0))
+        # Half precision is too coarse for box edges, and its equal scores would make plateaus.
+        with torch.autocast(images.device.type, enabled=False):
+            features = features.float()
+            box = self.box(features)
+            return Maps(self.heat(features), box[:, :4], box[:, 4:])

@@ -1,0 +1,68 @@
+"""What a model file says about itself."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from centernet.errors import UserError
+
+FORMAT_VERSION = 1
+METADATA_KEY = "centernet"
+DEFAULT_THRESHOLD = 0.3
+HEATMAP_MODELS = ("nano", "small", "large")
+BASELINES = ("fasterrcnn", "fasterrcnn-v2", "retinanet")
+MAX_SIZE = 4096
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a model learned from. It holds no paths, because model files are passed around.
+
+    `seen` and `chosen_on` are fingerprints of the images that trained it, and that chose its checkpoint and threshold.
+    """
+
+    started_from: str = ""
+    dataset: str = ""
+    split_seed: int | None = None
+    seen: list[str] = field(default_factory=list, repr=False)
+    chosen_on: list[str] = field(default_factory=list, repr=False)
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """Images are scaled to fit `size_wh`, and padded to all of it only if `fixed_size`.
+
+    `object_size` is the typical object's side in input pixels. `scale` is how far a typical training image was
+    scaled. A `tiled` model was trained on crops of large images, and must see them in tiles at that scale.
+    """
+
+    architecture: str
+    classes: list[str]
+    size_wh: tuple[int, int]
+    backbone: str = ""
+    stride: int = 8
+    neck_width: int = 64
+    object_size: float = 64.0
+    max_detections: int = 100
+    points: bool = False
+    scale: float = 1.0
+    tiled: bool = False
+    threshold: float = DEFAULT_THRESHOLD
+    fixed_size: bool = False
+    category_ids: list[int] = field(default_factory=list)
+    parameters: int = 0
+    provenance: Provenance = field(default_factory=Provenance)
+
+    def to_json(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
+
+    @classmethod
+    def from_json(cls, text: Any, file: object) -> "ModelSpec":
+        try:
+            fields = json.loads(text)
+            if (version := fields.pop("format_version")) > FORMAT_VERSION:
+                raise UserError(f"{file} has format version {version}, newer than this centernet reads; upgrade it")
+            width, height = fields.pop("size_wh")
+            return cls(size_wh=(width, height), provenance=Provenance(**fields.pop("provenance")), **fields)
+        except (TypeError, ValueError, KeyError, AttributeError) as error:
+            raise UserError(f"{file} is not a centernet model: it does not describe its classes and size") from error

@@ -1,0 +1,90 @@
+"""Making a training image: one affine warp straight to the canvas, mosaics and blends, then colour."""
+
+import math
+import os
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from centernet.boxes import Array, areas, centers, clip
+from centernet.letterbox import PAD_GREY
+
+_LEAST_VISIBLE = 0.25
+_AIM_AT_OBJECT = 0.7
+
+
+class Scene(NamedTuple):
+    """`pixels` (h, w, 3) with `boxes` (N, 4) on them, `labels` (N,) and which of them are `ignored`."""
+
+    pixels: Array
+    boxes: Array
+    labels: Array
+    ignored: Array
+
+
+@dataclass(frozen=True)
+class Augmenter:
+    """`strength` runs from 0, for data that is varied enough already, to 1. `crops` aims at objects in large images."""
+
+    canvas_wh: tuple[int, int]
+    strength: float
+    mirror: bool
+    crops: bool
+
+    def compose(self, scenes: list[tuple[Scene, float]], rng: np.random.Generator, mix: bool) -> Scene:
+        """A canvas of the first scene, which others may join if `mix`. Each comes with its unaugmented scale."""
+        width, height = self.canvas_wh
+
+        def partner(width: int) -> Scene:
+            return self._place(*scenes[rng.integers(len(scenes))], (width, height), rng)
+
+        if mix and rng.random() < 0.5 * self.strength:
+            seam = int(width * rng.uniform(0.3, 0.7))
+            left, right = self._place(*scenes[0], (seam, height), rng), partner(width - seam)
+            right = right._replace(boxes=right.boxes + (seam, 0, seam, 0))
+            scene = _joined(np.hstack([left.pixels, right.pixels]), left, right)
+        else:
+            scene = self._place(*scenes[0], self.canvas_wh, rng)
+        if mix and rng.random() < 0.3 * self.strength:
+            other = partner(width)
+            scene = _joined(cv2.addWeighted(scene.pixels, 0.5, other.pixels, 0.5, 0), scene, other)
+        return scene
+
+    def colour_transform(self) -> Any:
+        os.environ.setdefault("NO_ALBUMENTATIONS_UPDATE", "1")  # else importing it goes online
+        import albumentations as A
+
+        amount = 0.5 + 0.5 * self.strength
+        # Hue moves little, because colour may be what tells classes apart.
+        hue = A.HueSaturationValue(round(5 * amount), round(40 * amount), 0, p=0.5 * amount)
+        return A.Compose([A.RandomBrightnessContrast(0.15 * amount, 0.3 * amount, p=0.9), hue])
+
+    def _place(self, scene: Scene, scale: float, size_wh: tuple[int, int], rng: np.random.Generator) -> Scene:
+        spread = 0.15 + 0.25 * self.strength
+        zoom = scale * math.exp(rng.uniform(-spread, spread) + 0.03 - 0.1 * self.strength)
+        stretch = math.exp(rng.uniform(-1, 1) * (0.05 + 0.1 * self.strength))
+        factors = np.array([zoom * stretch, zoom / stretch])
+        slack = size_wh - factors * scene.pixels.shape[1::-1]
+        shift = slack * rng.random(2)
+        if self.crops and len(scene.boxes) and rng.random() < _AIM_AT_OBJECT:
+            target = centers(scene.boxes[rng.integers(len(scene.boxes))]) * factors
+            shift = (rng.random(2) * size_wh - target).clip(np.minimum(slack, 0), np.maximum(slack, 0))
+        boxes = scene.boxes * np.tile(factors, 2) + np.tile(shift, 2)
+        if self.mirror and rng.random() < 0.5:
+            factors[0], shift[0] = -factors[0], size_wh[0] - shift[0]
+            boxes[:, [0, 2]] = size_wh[0] - boxes[:, [2, 0]]
+        # OpenCV counts from pixel centres, boxes from pixel corners.
+        matrix = np.column_stack([np.diag(factors), shift + (factors - 1) / 2])
+        pixels = cv2.warpAffine(scene.pixels, matrix, size_wh, borderValue=(PAD_GREY,) * 3)
+        visible, centre = clip(boxes, *size_wh), centers(boxes)
+        is_point = areas(boxes) == 0
+        kept = np.where(is_point, ((centre >= 0) & (centre <= size_wh)).all(1), areas(visible) > 0)
+        # A sliver is too little to learn from, and too much to call background.
+        ignored = scene.ignored | (areas(visible) < _LEAST_VISIBLE * areas(boxes))
+        return Scene(pixels, visible[kept], scene.labels[kept], ignored[kept])
+
+
+def _joined(pixels: Array, first: Scene, second: Scene) -> Scene:
+    return Scene(pixels, *(np.concatenate(pair) for pair in zip(first[1:], second[1:], strict=True)))

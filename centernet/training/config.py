@@ -1,0 +1,102 @@
+"""What a user can ask of a training run, and the recipe of each model."""
+
+import math
+import os
+from dataclasses import dataclass
+from typing import TypedDict
+
+from centernet.datasets.split import DEFAULT_SPLIT_SEED
+from centernet.errors import UserError
+from centernet.spec import MAX_SIZE
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """An empty `backbone` means torchvision's COCO model. `slowness` scales the default time budget."""
+
+    backbone: str
+    neck_width: int = 64
+    batch_size: int = 8
+    learning_rate: float = 2e-3
+    backbone_rate_share: float = 0.25
+    orthogonal_updates: bool = True
+    augmentation: float = 1.0
+    slowness: float = 1.0
+
+
+_BASELINE = Recipe("", 0, 2, 3e-4, 0.5, orthogonal_updates=False, augmentation=0.3, slowness=3)
+RECIPES = {
+    "nano": Recipe("mobilenetv4_conv_small.e2400_r224_in1k"),
+    "small": Recipe("mobilenetv3_large_100.ra_in1k", 96, slowness=2),
+    "large": Recipe("convnext_atto.d2_in1k", 128, backbone_rate_share=0.1, slowness=3),
+    "fasterrcnn": _BASELINE,
+    "fasterrcnn-v2": _BASELINE,
+    "retinanet": _BASELINE,
+}
+
+
+class TrainOptions(TypedDict, total=False):
+    """The keywords of `centernet.train`. `TrainConfig` has their defaults."""
+
+    data: str | os.PathLike[str] | None
+    images: str | os.PathLike[str] | None
+    model: str
+    backbone: str | None
+    weights: str | os.PathLike[str] | None
+    epochs: int | None
+    minutes: float | None
+    size: int | None
+    tile: bool | None
+    batch_size: int | None
+    learning_rate: float | None
+    freeze_epochs: int
+    mirror: bool
+    seed: int
+    split_seed: int
+    device: str | None
+    workers: int | None
+
+
+@dataclass(frozen=True)
+class TrainConfig:
+    """The options of `train.py`; None leaves the choice to the data or the recipe."""
+
+    data: str | None = None
+    images: str | None = None
+    model: str = "nano"
+    backbone: str | None = None
+    weights: str | None = None
+    epochs: int | None = None
+    minutes: float | None = None
+    size: int | None = None
+    tile: bool | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    freeze_epochs: int = 0
+    mirror: bool = True
+    seed: int = 0
+    split_seed: int = DEFAULT_SPLIT_SEED
+    device: str | None = None
+    workers: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.model not in RECIPES:
+            raise UserError(f"there is no model called {self.model!r}; choose one of {', '.join(RECIPES)}")
+        if self.epochs is not None and self.minutes is not None:
+            raise UserError("give --epochs or --minutes, not both")
+        for name in ("epochs", "minutes", "batch_size", "learning_rate"):
+            if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
+                raise UserError(f"{flag(name)} must be above 0")
+        for name in ("freeze_epochs", "seed", "workers"):
+            if (getattr(self, name) or 0) < 0:
+                raise UserError(f"{flag(name)} cannot be negative")
+        if self.size is not None and not 64 <= self.size <= MAX_SIZE:
+            raise UserError(f"--size must be between 64 and {MAX_SIZE}")
+
+    @property
+    def recipe(self) -> Recipe:
+        return RECIPES[self.model]
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")

@@ -1,0 +1,103 @@
+"""The data and the starting model of a new run."""
+
+import hashlib
+from dataclasses import replace
+
+import torch
+
+from centernet.console import counted, note
+from centernet.datasets.dataset import Dataset
+from centernet.datasets.load import load_dataset
+from centernet.datasets.lookalikes import screen_lookalikes
+from centernet.datasets.pennfudan import DownloadError
+from centernet.datasets.sizing import Sizing
+from centernet.errors import UserError
+from centernet.models.base import Detector
+from centernet.models.checkpoint import build_model, load_model, transfer_weights
+from centernet.spec import BASELINES, ModelSpec, Provenance
+from centernet.training.config import TrainConfig
+
+
+def training_data(config: TrainConfig) -> Dataset:
+    try:
+        dataset = load_dataset(config.data or "pennfudan", config.images, config.split_seed)
+    except DownloadError as error:
+        if config.data:
+            raise
+        note(f"Penn-Fudan is not to be had: {error}.\nTraining on `demo`, the built-in generated scenes, instead.")
+        dataset = load_dataset("demo", split_seed=config.split_seed)
+    screen_lookalikes(dataset)
+    if not dataset.splits["val"] or not dataset.splits["train"]:
+        raise UserError(f"{dataset.name} needs at least two different images: one to learn from, one to validate on")
+    if not any((~sample.crowd).any() for sample in dataset.splits["train"]):
+        raise UserError(f"the training split of {dataset.name} has no object to learn from; see `centernet check`")
+    if dataset.points and config.model in BASELINES:
+        raise UserError(f"{config.model} needs boxes, and {dataset.name} has only points; use nano, small or large")
+    return dataset
+
+
+def data_digest(dataset: Dataset) -> str:
+    """Changes when the images, the labels or the split do."""
+    digest = hashlib.sha256(repr(dataset.classes).encode())
+    for split in ("train", "val"):
+        for sample in dataset.splits[split]:
+            digest.update(f"{split}{sample.fingerprint}".encode() + sample.boxes.tobytes() + sample.labels.tobytes())
+    return digest.hexdigest()
+
+
+def keep_validation_unseen(dataset: Dataset, provenance: Provenance) -> None:
+    """Validation images that trained an earlier model, whose weights this run starts from, can only train."""
+    seen = set(provenance.seen)
+    known = [sample for sample in dataset.splits["val"] if sample.fingerprint in seen]
+    if len(known) == len(dataset.splits["val"]):
+        raise UserError("the model in --weights was trained on every validation image; add images, or leave it out")
+    if known:
+        note(f"  {counted(len(known), 'validation image')} trained the model in --weights, and will not validate")
+        dataset.splits["val"] = [sample for sample in dataset.splits["val"] if sample.fingerprint not in seen]
+
+
+def starting_weights(config: TrainConfig) -> Detector | None:
+    """The model to fine-tune; None to start from the backbone's own weights."""
+    if config.weights:
+        return load_model(config.weights)
+    if config.backbone or config.recipe.backbone:
+        return None
+    from centernet.models.baselines import coco_model
+
+    return coco_model(config.model)
+
+
+def new_model(config: TrainConfig, dataset: Dataset, sizing: Sizing, source: Detector | None) -> Detector:
+    backbone = source.spec.backbone if source else config.backbone or config.recipe.backbone
+    if source and (config.model, config.backbone or backbone) != (source.spec.architecture, backbone):
+        raise UserError(f"{config.weights} is a {source.spec.architecture} model; leave out --model and --backbone")
+    if source is None:
+        started_from = f"ImageNet ({backbone})" if "in1k" in backbone or "." not in backbone else backbone
+    elif source.spec.provenance.dataset:
+        started_from = f"{source.spec.provenance.started_from}, then {source.spec.provenance.dataset}"
+    else:
+        started_from = "COCO (torchvision)"
+    inherited = source.spec.provenance.seen if source else []
+    seen = sorted({*inherited, *(sample.fingerprint for sample in dataset.splits["train"])})
+    chosen_on = sorted({sample.fingerprint for sample in dataset.splits["val"]} - set(seen))
+    spec = ModelSpec(
+        architecture=config.model,
+        classes=dataset.classes,
+        size_wh=(sizing.size, sizing.size),
+        backbone=backbone,
+        stride=sizing.stride,
+        neck_width=source.spec.neck_width if source else config.recipe.neck_width,
+        object_size=sizing.object_size,
+        max_detections=sizing.max_detections,
+        points=dataset.points,
+        scale=sizing.scale,
+        tiled=sizing.tiled,
+        category_ids=dataset.category_ids,
+        provenance=Provenance(started_from, dataset.name, dataset.split_seed, seen, chosen_on),
+    )
+    torch.manual_seed(config.seed)
+    model = build_model(spec, pretrained=source is None)
+    model.spec = replace(spec, parameters=sum(parameter.numel() for parameter in model.parameters()))
+    if source and (shared := transfer_weights(source, model)):
+        note(f"  keeping what the starting model knows of {', '.join(shared)}")
+    return model

@@ -1,0 +1,53 @@
+"""One training step: forward, backward, update, and the running average of the weights."""
+
+import copy
+import math
+
+import torch
+
+from centernet.errors import UserError
+from centernet.models.base import Detector
+from centernet.models.devices import gains_from_bfloat16
+from centernet.models.targets import Objects
+from centernet.training.config import TrainConfig
+from centernet.training.loader import Batch
+from centernet.training.optimizer import Optimizer
+
+_AVERAGE_EVERY = 4
+_AVERAGED_SHARE = 0.1  # the average looks back over about this share of the steps so far
+
+
+class Stepper:
+    """`average` is the model that is validated and kept."""
+
+    def __init__(self, model: Detector, config: TrainConfig, device: torch.device) -> None:
+        self.model = model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self.average: Detector = copy.deepcopy(self.model).eval()
+        self.device, self.bfloat16, recipe = device, gains_from_bfloat16(device), config.recipe
+        rate = config.learning_rate or recipe.learning_rate
+        self.optimizer = Optimizer(model, rate, recipe.backbone_rate_share, recipe.orthogonal_updates, self.bfloat16)
+        self._freezable = [parameter for parameter in model.pretrained_part().parameters() if parameter.requires_grad]
+        self._averaged, self._trained = (
+            [tensor for tensor in each.state_dict().values() if tensor.is_floating_point()]
+            for each in (self.average, self.model)
+        )
+
+    def freeze_backbone(self, frozen: bool) -> None:
+        for parameter in self._freezable:
+            parameter.requires_grad_(not frozen)
+        self.model.pretrained_part().train(not frozen)
+
+    def step(self, batch: Batch, number: int, rate_share: float) -> dict[str, float]:
+        """Learn from one batch, and return its named losses."""
+        images, *fields = (tensor.to(self.device, non_blocking=True) for tensor in (batch.images, *batch.objects))
+        with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
+            losses = self.model.losses(images, Objects(*fields))
+        stacked = torch.stack([loss.float() for loss in losses.values()])
+        stacked.sum().backward()
+        values = dict(zip(losses, stacked.tolist(), strict=True))
+        if broken := [f"the {name} loss is {value}" for name, value in values.items() if not math.isfinite(value)]:
+            raise UserError(f"training diverged at step {number + 1}: {', '.join(broken)}; lower --learning-rate")
+        self.optimizer.step(rate_share)
+        if number % _AVERAGE_EVERY == 0 or number * _AVERAGED_SHARE < _AVERAGE_EVERY:
+            torch._foreach_lerp_(self._averaged, self._trained, min(1, _AVERAGE_EVERY / (1 + number * _AVERAGED_SHARE)))
+        return values

@@ -1,0 +1,1 @@
+"""`python -m grader` is the same as `centernet grade`."""
