@@ -8,7 +8,7 @@ from pathlib import Path
 
 from centernet.console import note
 from centernet.errors import UserError
-from centernet.runs import CHECKPOINT, ONNX, OUTPUTS, Run, all_runs
+from centernet.runs import CHECKPOINT, METRICS, ONNX, OUTPUTS, Run, all_runs
 from centernet.spec import BASELINES
 
 _MAX_MEMBER_BYTES = 2 * 10**9
@@ -30,7 +30,8 @@ class ModelFile:
     @property
     def run(self) -> Run | None:
         """The run that the file still lies in."""
-        return Run(self.path.parent) if self.path.name in (CHECKPOINT, ONNX) else None
+        is_ours = self.path.name == CHECKPOINT or self.path.match("detector*.onnx")
+        return Run(self.path.parent) if is_ours and (self.path.parent / METRICS).is_file() else None
 
     @property
     def size_bytes(self) -> int | None:

@@ -11,7 +11,7 @@ METADATA_KEY = "centernet"
 DEFAULT_THRESHOLD = 0.3
 HEATMAP_MODELS = ("nano", "small", "large")
 BASELINES = ("fasterrcnn", "fasterrcnn-v2", "retinanet")
-MAX_SIZE = 4096
+MIN_SIZE, MAX_SIZE = 64, 4096
 
 
 @dataclass(frozen=True)

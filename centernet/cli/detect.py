@@ -9,7 +9,7 @@ from pathlib import Path
 
 from centernet.cli import INTERRUPTED
 from centernet.cli.options import MODEL_HELP, add_device_option
-from centernet.console import note
+from centernet.console import counted, note
 from centernet.errors import UserError
 from centernet.spec import BASELINES, HEATMAP_MODELS
 
@@ -48,8 +48,8 @@ def run(arguments: argparse.Namespace) -> int:
     from centernet.detecting.outputs import OutputNames
     from centernet.detecting.recording import recorder
     from centernet.inference.loading import load
+    from centernet.inference.results import SUFFIXES
     from centernet.inference.sources import expand_sources
-    from centernet.results import SUFFIXES
     from centernet.runs import OUTPUTS, new_folder, output_folder
 
     results, line = arguments.results, arguments.count_line
@@ -73,16 +73,12 @@ def run(arguments: argparse.Namespace) -> int:
         except KeyboardInterrupt:
             note("Stopped; what was done is kept")
             status = INTERRUPTED
-    unit = "images" if all(source.kind == "image" for source in sources) else "frames"
-    print(
-        f"Found {tally(job.totals)} in {job.frames:,} {unit[: None if job.frames != 1 else -1]} at threshold {predictor.threshold:g}"
-    )
+    amount = counted(job.frames, "image" if all(source.kind == "image" for source in sources) else "frame")
+    print(f"Found {tally(job.totals)} in {amount} at threshold {predictor.threshold:g}")
     if job.counter and out:
-        write_atomically(out / "counts.json", json.dumps(job.counter.counts, indent=1))
+        write_atomically(out / "counts.json", json.dumps(counts := job.counter.counts, indent=1))
         for direction in ("forward", "backward"):
-            print(
-                f"Crossed {direction}: {tally(+Counter({name: n[direction] for name, n in job.counter.counts.items()}))}"
-            )
+            print(f"Crossed {direction}: {tally(+Counter({name: n[direction] for name, n in counts.items()}))}")
     if written := [str(place) for place in (out, results) if place]:
         note(f"Wrote {' and '.join(written)}")
     return status or int(job.failures > 0)

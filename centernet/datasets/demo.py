@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from centernet.boxes import Array, areas, intersections
+from centernet.boxes import Array, areas, clip, intersections
 from centernet.datasets.storage import cache_folder
 
 CLASSES = ("ball", "crate", "cone", "star")
@@ -52,12 +52,13 @@ def draw_scene(rng: np.random.Generator) -> tuple[Array, Array, list[int]]:
     for _ in range(rng.integers(8, 20)):
         stroke = rng.uniform(0, (_WIDTH, _HEIGHT)) + rng.normal(0, 14, (rng.integers(2, 5), 2)).cumsum(0)
         cv2.polylines(pixels, [stroke.astype(np.int32)], False, _colour(rng), int(rng.integers(1, 4)), cv2.LINE_AA)
-    boxes, labels = np.zeros((0, 4)), []
+    boxes = np.zeros((0, 4))
+    labels: list[int] = []
     for _ in range(rng.integers(2, 8)):
         label, radius = int(rng.integers(len(CLASSES))), rng.uniform(13, 36)
         centre = rng.uniform(radius, (_WIDTH - radius, _HEIGHT - radius))
         outline = (centre + radius * _outline(CLASSES[label], rng)).round().astype(np.int32)
-        box = np.concatenate([outline.min(0), outline.max(0) + 1])
+        box = clip(np.concatenate([outline.min(0), outline.max(0) + 1]), _WIDTH, _HEIGHT)
         if (intersections(boxes, box) > _MOST_COVERED * np.minimum(areas(boxes), areas(box))).any():
             continue
         cv2.fillPoly(pixels, [outline], _colour(rng), cv2.LINE_AA)

@@ -113,7 +113,7 @@ def _images_not_found(labels: Labels, tree: Tree) -> UserError:
     if ambiguous := [problem for problem in labels.problems if "several images" in problem.kind]:
         return UserError(f"{ambiguous[0].file} could mean {ambiguous[0].detail}; name the right folder with --images")
     return UserError(
-        f"{len(lost):,} of the {len(labels.entries):,} images that the {labels.format} labels name are missing, such as "
+        f"{len(lost):,} of the {len(labels.entries):,} images in the {labels.format} labels are missing, such as "
         f"{lost[0].references[0]}; looked in {' and '.join(tree.image_roots)}. Name their folder with --images"
     )
 

@@ -52,7 +52,10 @@ def _is_whole(folder: Path) -> bool:
 
 
 def _download(url: str, path: Path) -> Path:
-    with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response, path.open("wb") as file:
-        with tqdm.wrapattr(response, "read", total=response.length, desc="Penn-Fudan", disable=None) as source:
-            shutil.copyfileobj(source, file)
+    with (
+        urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response,
+        tqdm.wrapattr(response, "read", total=response.length, desc="Penn-Fudan", disable=None) as source,
+        path.open("wb") as file,
+    ):
+        shutil.copyfileobj(source, file)
     return path

@@ -46,7 +46,7 @@ def summary_json(dataset: Dataset) -> dict[str, Any]:
         counts = dict(zip(dataset.classes, np.bincount(labels, minlength=len(dataset.classes)).tolist(), strict=True))
         splits[name] = {"images": len(samples), "boxes": len(labels), "classes": counts}
     sides, _, labels = object_sides(dataset.split("all"))
-    sized = [] if dataset.points else np.unique(labels)
+    sized = np.unique(labels[:0] if dataset.points else labels)
     sizing = choose_sizing(dataset)
     return {
         "format": dataset.format,

@@ -72,7 +72,7 @@ class Tree:
         for base in (self.root, folder_of(self._image_folder or self.root)):
             if path == base or path.startswith(base + "/"):
                 return path[len(base) + 1 :]
-        return path
+        return name_of(path)
 
     @cached_property
     def image_roots(self) -> list[str]:

@@ -18,10 +18,10 @@ from centernet.errors import UserError
 from centernet.images import Picture, UnreadableImage, read_image
 from centernet.inference.counting import Line, LineCounter
 from centernet.inference.predictor import Predictor
+from centernet.inference.results import Frame
 from centernet.inference.sources import Source
 from centernet.inference.tracking import FAINT_SHARE, Tracker
 from centernet.reporting.drawing import draw_count_line, draw_detections, readable_copy, with_heatmap
-from centernet.results import Frame
 
 if TYPE_CHECKING:
     from centernet.inference.video import VideoFrame, VideoReader

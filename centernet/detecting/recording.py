@@ -11,7 +11,7 @@ from tqdm import tqdm
 from centernet.detecting.job import tally
 from centernet.fingerprints import fingerprint
 from centernet.inference.predictor import Predictor
-from centernet.results import Frame, results_writer
+from centernet.inference.results import Frame, results_writer
 
 
 @contextmanager

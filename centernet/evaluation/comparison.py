@@ -107,6 +107,6 @@ def _measured(found: Found, truths: Truths, found_index: Array, truth_index: Arr
     overlap, crowd = geometry.iou(ours, theirs), truths.crowd[truth_index]
     overlap[crowd] = geometry.intersections(ours[crowd], theirs[crowd]) / geometry.areas(ours[crowd]).clip(1e-12)
     centre = geometry.centers(ours)
-    inside = ((centre >= theirs[:, :2]) & (centre < theirs[:, 2:])).all(1)
+    inside = np.logical_and.reduce((centre >= theirs[:, :2]) & (centre < theirs[:, 2:]), 1)
     same_class = found.labels[found_index] == truths.labels[truth_index]
     return Pairs(found_index, truth_index, same_class, overlap, geometry.distances(ours, theirs), inside)

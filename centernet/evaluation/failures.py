@@ -110,6 +110,6 @@ def _confusion(scores: Scores, kind: Array, about: Array, shown: Array) -> Array
     paired[_claims(scores, shown & (kind == _WRONG_CLASS), about, about[paired])] = True
     matrix = np.zeros((nothing + 1, nothing + 1), np.int64)
     np.add.at(matrix, (comparison.truths.labels[about[paired]], comparison.found.labels[paired]), 1)
-    np.add.at(matrix, (nothing, comparison.found.labels[shown & outcome.counted & ~paired]), 1)
-    np.add.at(matrix, (comparison.truths.labels[outcome.wanted & ~_touched(scores, about[paired])], nothing), 1)
+    np.add.at(matrix[nothing], comparison.found.labels[shown & outcome.counted & ~paired], 1)
+    np.add.at(matrix[:, nothing], comparison.truths.labels[outcome.wanted & ~_touched(scores, about[paired])], 1)
     return matrix

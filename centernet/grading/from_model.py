@@ -23,6 +23,7 @@ _TIMED_IMAGES, _TIMING_SECONDS = 30, 3
 class ModelContestant:
     name: str
     predictor: Predictor
+    why_absent = "cannot be read"
 
     @property
     def file(self) -> ModelFile | None:

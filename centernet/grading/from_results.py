@@ -1,6 +1,7 @@
 """A results file as a contestant."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +13,17 @@ from centernet.datasets.tree import name_of, stem_of
 from centernet.detections import Detections
 from centernet.errors import UserError
 from centernet.grading.classes import class_mapping
-from centernet.results import Listed, read_results
+from centernet.inference.results import Listed, read_results
 
 
 class ResultsContestant:
-    """`found` has the images of the dataset that the file lists. If `complete`, no others were looked at."""
+    """`found` has the images of the dataset that the file lists."""
 
     def __init__(self, path: Path, dataset: Dataset, split: str) -> None:
         self.name = path.name
         self.found: dict[Sample, Detections] = {}
-        self.notes: list[str] = []
-        images, self.complete = read_results(path)
+        self.why_absent = f"are not in {path.name}"
+        images, self._complete = read_results(path)
         names = dict(zip(dataset.category_ids, dataset.classes, strict=True))
         labels = list({label: None for image in images for label in image.labels})
         classes = [label if isinstance(label, str) else names.get(label, f"category {label}") for label in labels]
@@ -43,8 +44,18 @@ class ResultsContestant:
             self.found[sample] = Detections(rows[:, :4], rows[:, 4], mapped)[mapped >= 0]
         if strangers and not self.found:
             raise UserError(f"no image of {path}, such as {strangers[0]}, is in {dataset.name}; name the right --data")
-        if strangers:
-            self.notes.append(f"{self.name} lists {counted(len(strangers), 'image')} that {dataset.name} lacks.")
+        self._strangers = len(strangers)
+
+    def detect(self, samples: Sequence[Sample], dataset: Dataset) -> dict[Sample, Detections]:
+        """A format that cannot list an empty image has found nothing in those that it lacks."""
+        if self._complete or (self.found and self.found.keys().isdisjoint(samples)):
+            return self.found
+        return dict.fromkeys(samples, Detections.empty()) | self.found
+
+    def notes(self, samples: Sequence[Sample], dataset: Dataset) -> list[str]:
+        return [f"{self.name} lists {counted(self._strangers, 'image')} that {dataset.name} lacks."] * bool(
+            self._strangers
+        )
 
 
 class _SampleFinder:

@@ -19,8 +19,8 @@ from centernet.grading.from_results import ResultsContestant
 from centernet.grading.held_out import held_out_samples
 from centernet.inference.loading import locate_for, open_backend, predictor_for
 from centernet.inference.predictor import Predictor
+from centernet.inference.results import is_results_file
 from centernet.model_files import newest_run
-from centernet.results import is_results_file
 from centernet.runs import Run, all_runs
 from centernet.spec import BASELINES, HEATMAP_MODELS
 
@@ -44,12 +44,7 @@ def grade(
     hints: list[str] = []
     opened = [_opened(model, tile, device) for model in models or _newest_and_baselines(hints)]
     trained = [entry for entry in opened if isinstance(entry, ModelContestant)]
-    if data is None:
-        data, images = _training_data(trained, images)
-    if split_seed is None:
-        seeds = (entry.predictor.spec.provenance.split_seed for entry in trained)
-        split_seed = next((seed for seed in seeds if seed is not None), DEFAULT_SPLIT_SEED)
-    dataset = load_dataset(data, images, split_seed, need_images=bool(trained))
+    dataset = dataset_for(trained, data, images, split_seed)
     if split == "test" and "test" not in dataset.splits and dataset.split_seed is None:
         raise UserError(f"{dataset.name} has no test split apart from its validation images; use --split val")
     contestants = [ResultsContestant(e, dataset, split or "val") if isinstance(e, Path) else e for e in opened]
@@ -57,6 +52,18 @@ def grade(
     result = grade_on(dataset, split or _default_split(dataset, contestants), contestants, distance)
     result.notes += hints
     return result
+
+
+def dataset_for(
+    trained: list[ModelContestant], data: PathLike | None, images: PathLike | None, split_seed: int | None = None
+) -> Dataset:
+    """Whatever is not given comes from how the first model was trained."""
+    if data is None:
+        data, images = _training_data(trained, images)
+    if split_seed is None:
+        seeds = (entry.predictor.spec.provenance.split_seed for entry in trained)
+        split_seed = next((seed for seed in seeds if seed is not None), DEFAULT_SPLIT_SEED)
+    return load_dataset(data, images, split_seed, need_images=bool(trained))
 
 
 def grade_on(
@@ -67,24 +74,19 @@ def grade_on(
     samples, notes = held_out_samples(dataset.split(split), split, dataset, provenances)
     found: list[dict[Sample, Detections]] = []
     for entry in contestants:
-        is_model = isinstance(entry, ModelContestant)
-        found.append(entry.detect(samples, dataset) if isinstance(entry, ModelContestant) else entry.found)
-        notes += entry.notes(samples, dataset) if isinstance(entry, ModelContestant) else entry.notes
-        covered = [sample for sample in samples if sample in found[-1]]
-        if not covered and (is_model or found[-1]):
-            why = "can be read" if is_model else f"is in {entry.name}; choose another --split"
-            raise UserError(f"no {split} image of {dataset.name} {why}")
-        if len(covered) < len(samples) and (isinstance(entry, ModelContestant) or entry.complete) and covered:
-            lost = next(sample.name for sample in samples if sample not in found[-1])
-            why = "cannot be read" if is_model else f"are not in {entry.name}"
-            notes.append(
-                f"Left out {len(samples) - len(covered):,} of {counted(len(samples), 'image')}, such as {lost}, which {why}."
-            )
-            samples = covered
+        found.append(entry.detect(samples, dataset))
+        notes += entry.notes(samples, dataset)
+        lost = [sample for sample in samples if sample not in found[-1]]
+        if len(lost) == len(samples):
+            raise UserError(f"all {split} images of {dataset.name} {entry.why_absent}; check --data and --split")
+        if lost:
+            share = f"{len(lost):,} of {counted(len(samples), 'image')}"
+            notes.append(f"Left out {share}, such as {lost[0].name}, which {entry.why_absent}.")
+            samples = [sample for sample in samples if sample in found[-1]]
     rules = Rules.of(dataset, distance)
     verdicts = []
     for entry, detections in zip(contestants, found, strict=True):
-        scores = Scores(samples, [detections.get(sample) or Detections.empty() for sample in samples], rules)
+        scores = Scores(samples, [detections[sample] for sample in samples], rules)
         verdicts.append(verdict := Verdict(entry.name, dataset.classes, scores))
         if isinstance(entry, ModelContestant):
             verdict.facts, verdict.own_threshold = entry.facts(samples), entry.predictor.threshold
@@ -92,9 +94,7 @@ def grade_on(
             verdict.heatmap = entry.predictor.heatmap if entry.predictor.spec.architecture in HEATMAP_MODELS else None
             verdict.history = entry.run.metrics.get("history", []) if entry.run else []
     if verdicts[0].scores.has_sizes and is_crowded(verdicts[0].scores.comparison):
-        notes.append(
-            f"COCO's cap of {MAX_DETECTIONS} detections a class and image is lifted: some images have more objects."
-        )
+        notes.append(f"COCO's cap of {MAX_DETECTIONS} detections a class is lifted: some images hold more objects.")
     return Grade(dataset, split, samples, verdicts, notes)
 
 
@@ -119,13 +119,10 @@ def _newest_and_baselines(hints: list[str]) -> list[Run]:
         model = run.metrics.get("model")
         if data_of(run) == data_of(newest) and (model in BASELINES or newest.metrics.get("model") in BASELINES):
             chosen.setdefault(model, run)
-    note(
-        f"Grading {', '.join(str(run.folder) for run in chosen.values())}: the newest run and its peers on the same data"
-    )
+    note(f"Grading the newest run, {newest.folder}" + "".join(f", beside {r.folder}" for r in [*chosen.values()][1:]))
     if not set(chosen) & set(BASELINES) and (data := data_of(newest)[0]):
-        hints.append(
-            f"There is no baseline on this data yet. Train one: python train.py --data {quoted(data)} --model fasterrcnn"
-        )
+        command = f"python train.py --data {quoted(data)} --model fasterrcnn"
+        hints.append(f"There is no baseline on this data yet. To train one: {command}")
     return list(chosen.values())
 
 

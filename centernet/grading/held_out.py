@@ -30,7 +30,7 @@ def held_out_samples(
                 f"it validates with --split-seed {provenance.split_seed}" if other_cut else "grade it on other images"
             )
             raise UserError(
-                f"{name} was trained on {count:,} of these {len(samples):,} {split} images, so their scores would be no "
+                f"{name} was trained on {count:,} of these {len(samples):,} {split} images, which is no "
                 f"validation; {mend}, or ask for --split all"
             )
         if count:
@@ -38,8 +38,7 @@ def held_out_samples(
         samples = fresh
     choosers = [name for name, p in models if not set(p.chosen_on).isdisjoint(s.fingerprint for s in samples)]
     if choosers:
+        names = ", ".join(choosers)
         better = " `--split test` does not." if "test" in dataset.splits and split != "test" else ""
-        notes.append(
-            f"These images chose the checkpoint and threshold of {', '.join(choosers)}, which flatters a little.{better}"
-        )
+        notes.append(f"These images chose the checkpoint and threshold of {names}, which flatters a little.{better}")
     return samples, notes

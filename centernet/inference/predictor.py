@@ -88,7 +88,7 @@ class Predictor:
         threshold = self.threshold if threshold is None else threshold
         flat = [view for views in images for view in views]
         outputs = self._run(flat, ("boxes", "scores", "labels"))
-        parts = (self._in_image(view, *output, threshold) for view, output in zip(flat, outputs, strict=True))
+        parts = (self._in_image(view, output, threshold) for view, output in zip(flat, outputs, strict=True))
         return [self.merge(views, [next(parts) for _ in views]) for views in images]
 
     def merge(self, views: list[View], parts: list[Detections]) -> Detections:
@@ -123,12 +123,13 @@ class Predictor:
                 results.update({index: [output[row] for output in outputs] for row, index in enumerate(batch)})
         return [results[index] for index in range(len(views))]
 
-    def _in_image(self, view: View, boxes: Array, scores: Array, labels: Array, threshold: float) -> Detections:
+    def _in_image(self, view: View, outputs: list[Array], threshold: float) -> Detections:
+        boxes, scores, labels = outputs
         kept = np.flatnonzero(scores >= max(threshold, 1e-9))
         kept = kept[np.argsort(-scores[kept], kind="stable")]
         found = Detections(view.letterbox.undo(boxes[kept]), scores[kept], labels[kept])
         # What lay wholly in the padding has no size left, or for points lies past the image's edge.
         inside = (boxes[kept, :2] <= view.letterbox.scaled_wh).all(1)
-        found = found[inside if self.spec.points else (sizes(found.boxes) > 0).all(1)]
+        found = found[np.flatnonzero(inside if self.spec.points else (sizes(found.boxes) > 0).all(1))]
         found.boxes[:] += np.array(view.origin_xy * 2, np.float32)
         return found

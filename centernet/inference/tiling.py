@@ -62,6 +62,8 @@ def merge_tiles(tiles: Array, parts: list[Detections], margin: float, point_radi
     starts = np.cumsum([0, *map(len, parts)])
     own_tile = np.repeat(tiles, np.diff(starts), 0)
     inner_edge = own_tile != np.concatenate([tiles[:, :2].min(0), tiles[:, 2:].max(0)])
+    # A point's object is cut while the point itself is still well inside the tile.
+    margin = margin if point_radius is None else max(margin, point_radius)
     cut = (inner_edge & (abs(found.boxes - own_tile) < margin)).any(1)
     seen_whole = np.zeros(len(found), bool)
     group = np.arange(len(found))
@@ -79,7 +81,7 @@ def merge_tiles(tiles: Array, parts: list[Detections], margin: float, point_radi
         for members, other in ((ours, tiles[b]), (theirs, tiles[a])):
             boxes = found.boxes[members]
             is_outer = other == np.concatenate([tiles[:, :2].min(0), tiles[:, 2:].max(0)])
-            seen_whole[members] |= (is_outer | ((boxes - other) * (1, 1, -1, -1) > 2 * margin)).all(1)
+            seen_whole[members] |= (is_outer | ((boxes - other) * (1, 1, -1, -1) >= margin)).all(1)
         for first, second in _agreeing(found, ours, theirs, shared[a, b], point_radius):
             group[root(first)] = root(second)
     roots = np.array([root(index) for index in range(len(found))], np.int64)

@@ -85,7 +85,7 @@ class VideoReader:
             raise UserError(f"cannot open camera {self.source.location}; check that it is connected and not in use")
         self.live, self._close = True, camera.release
         self.rate = Fraction(max(camera.get(cv2.CAP_PROP_FPS), 0)).limit_denominator(1001) or _USUAL_RATE
-        reads = itertools.takewhile(lambda read: read[0], iter(camera.read, None))
+        reads: Iterator[tuple[bool, Array]] = itertools.takewhile(lambda read: read[0], iter(camera.read, None))
         self._raw: Iterator[av.VideoFrame] = (av.VideoFrame.from_ndarray(pixels, "bgr24") for _, pixels in reads)
 
     def _open_container(self) -> None:

@@ -47,6 +47,7 @@ class VideoWriter:
             stream.height, stream.width, stream.pix_fmt = *pixels.shape[:2], "yuv420p"
             stream.codec_context.colorspace = 6  # BT.601, which is what OpenCV converts to
             self._stream = stream
-        frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(pixels, cv2.COLOR_RGB2YUV_I420), "yuv420p")
+        planes: Array = cv2.cvtColor(pixels, cv2.COLOR_RGB2YUV_I420)
+        frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
         frame.pts, frame.time_base = tick, 1 / self._rate
         self._stream.container.mux(self._stream.encode(frame))

@@ -12,7 +12,7 @@ from centernet.errors import UserError
 
 
 def create_backbone(name: str, pretrained: bool, **options: Any) -> Any:
-    """A timm feature extractor. Only names in timm's own list are taken, so a model file cannot name a hub or a path."""
+    """A timm feature extractor. Only timm's own names are taken, so a model file cannot name a hub or a path."""
     if ":" in name or not timm.is_model(name):
         raise UserError(f"timm has no backbone called {name!r}; try one such as resnet18.a1_in1k")
     # timm warns of the classifier weights that a feature extractor has no use for.

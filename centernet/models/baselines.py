@@ -146,10 +146,11 @@ def _proposal_counts(spec: ModelSpec) -> dict[str, int]:
     """torchvision's counts suit 800-pixel images; smaller ones hold fewer distinct regions, and the RoIs cost most."""
     share = min(1.0, max(max(spec.size_wh) / 800, spec.max_detections / 300) ** 2)
     counts = {"rpn_post_nms_top_n_train": 2000, "rpn_post_nms_top_n_test": 1000, "box_batch_size_per_image": 512}
-    return {name: round(count * share) for name, count in counts.items()}
+    counts |= {"rpn_pre_nms_top_n_train": 2000, "rpn_pre_nms_top_n_test": 1000}
+    return {name: max(64, round(count * share)) for name, count in counts.items()}
 
 
-def _on_resnet(spec: ModelSpec, options: dict[str, Any]) -> nn.Module:
+def _on_resnet(spec: ModelSpec, options: dict[str, Any]) -> Any:
     model = _COCO[spec.architecture][0](weights=None, weights_backbone=None, **options)
     # Built without weights, torchvision uses live norms and freezes nothing; these are its settings with weights.
     if spec.architecture != "fasterrcnn-v2":
@@ -161,7 +162,7 @@ def _on_resnet(spec: ModelSpec, options: dict[str, Any]) -> nn.Module:
     return model
 
 
-def _on_timm(spec: ModelSpec, pretrained: bool, options: dict[str, Any]) -> nn.Module:
+def _on_timm(spec: ModelSpec, pretrained: bool, options: dict[str, Any]) -> Any:
     pyramid = _Pyramid(spec, pretrained)
     if spec.architecture == "retinanet":
         return detection.RetinaNet(pyramid, **options)

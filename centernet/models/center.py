@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from centernet.letterbox import ALIGNMENT
 from centernet.models.base import Detector
 from centernet.models.decode import decode, score_map
 from centernet.models.losses import detection_losses
@@ -14,15 +15,16 @@ from centernet.spec import ModelSpec
 
 class CenterDetector(Detector):
     output_names = ("boxes", "scores", "labels", "heatmap")
-    mean: Tensor
-    std: Tensor
+    gain: Tensor
+    offset: Tensor
 
     def __init__(self, spec: ModelSpec, pretrained: bool = False) -> None:
         super().__init__(spec)
         self.network = Network(spec, pretrained)
-        for name in ("mean", "std"):
-            values = torch.tensor(self.network.backbone.pretrained_cfg[name]) * 255
-            self.register_buffer(name, values.view(1, 3, 1, 1))
+        mean, std = (torch.tensor(self.network.backbone.pretrained_cfg[name]) for name in ("mean", "std"))
+        # Repeated along a run of pixels, because arithmetic on three channels at a time does not vectorise.
+        self.register_buffer("gain", (1 / (255 * std)).repeat(ALIGNMENT))
+        self.register_buffer("offset", (-mean / std).repeat(ALIGNMENT))
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         maps = self._maps(images)
@@ -51,4 +53,5 @@ class CenterDetector(Detector):
         return F.interpolate(scores[..., :height, :width], images.shape[2:], mode="bilinear").to(images.device)
 
     def _maps(self, images: Tensor) -> Maps:
-        return self.network((images.permute(0, 3, 1, 2).float() - self.mean) / self.std)
+        normalised = torch.addcmul(self.offset, images.reshape(-1, 3 * ALIGNMENT).float(), self.gain)
+        return self.network(normalised.view_as(images).permute(0, 3, 1, 2))

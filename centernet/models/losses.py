@@ -9,7 +9,7 @@ from centernet.models.overlap import iou_and_giou
 from centernet.models.targets import Footprints, Objects, covered_cells, gaussian_footprints
 
 _BOX_WEIGHT = 5.0
-_FAINTEST_BOX_CELL = 0.03
+_FAINTEST_BOX_CELL = 0.05
 
 
 def detection_losses(maps: Maps, objects: Objects, stride: int, learn_boxes: bool) -> dict[str, Tensor]:

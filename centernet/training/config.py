@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from centernet.datasets.split import DEFAULT_SPLIT_SEED
 from centernet.errors import UserError
-from centernet.spec import MAX_SIZE
+from centernet.spec import MAX_SIZE, MIN_SIZE
 
 
 @dataclass(frozen=True)
@@ -90,8 +90,8 @@ class TrainConfig:
         for name in ("freeze_epochs", "seed", "workers"):
             if (getattr(self, name) or 0) < 0:
                 raise UserError(f"{flag(name)} cannot be negative")
-        if self.size is not None and not 64 <= self.size <= MAX_SIZE:
-            raise UserError(f"--size must be between 64 and {MAX_SIZE}")
+        if self.size is not None and not MIN_SIZE <= self.size <= MAX_SIZE:
+            raise UserError(f"--size must be between {MIN_SIZE} and {MAX_SIZE}")
 
     @property
     def recipe(self) -> Recipe:

@@ -7,7 +7,7 @@ from centernet.atomic import write_atomically
 from centernet.console import note
 from centernet.datasets.dataset import Dataset
 from centernet.errors import UserError
-from centernet.export import to_onnx, with_spec
+from centernet.export.graph import to_onnx, with_spec
 from centernet.grading.from_model import ModelContestant
 from centernet.grading.grade import grade_on
 from centernet.inference.loading import load

@@ -63,7 +63,13 @@ class Batches(torch.utils.data.Dataset[Batch]):
         if not self.workers:
             return map(self.__getitem__, keys)
         loader = DataLoader(
-            self, None, sampler=keys, num_workers=self.workers, pin_memory=pin, worker_init_fn=_quieten_worker
+            self,
+            None,
+            sampler=keys,
+            num_workers=self.workers,
+            pin_memory=pin,
+            worker_init_fn=_quieten_worker,
+            multiprocessing_context="spawn",
         )
         return iter(loader)
 

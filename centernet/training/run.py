@@ -66,13 +66,19 @@ def run_training(out: str | os.PathLike[str] | None, resume: bool, **options: Un
     batches = make_batches(dataset, sizing, config, device)
     validator = Validator(stepper.average, dataset, stepper.bfloat16)
     budget = Budget.choose(config, len(dataset.splits["train"]), dataset.source == "demo")
+    spent = budget.progress(state.progress.step / batches.steps_per_epoch, state.progress.seconds * 1.01)
+    if state.progress.finished and spent >= 1 and Run(folder).metrics.get("validation"):
+        raise UserError(
+            f"{folder} has finished; to train it further, give more than its {budget} as --epochs or --minutes"
+        )
     if not resume:
         folder = claim_for_run(Path(out)) if out else new_folder(OUTPUTS / f"{dataset.name}-{config.model}")
     precision = " in bfloat16" if stepper.bfloat16 else ""
     note(f"Training {config.model} from {state.spec.provenance.started_from}: {sizing}, on {device}{precision}")
     note(f"It will take {budget}. Ctrl-C stops early and keeps the model. Writing to {folder}")
     try:
-        Loop(state, stepper, batches, validator, budget, folder).run()
+        if not (state.progress.finished and spent >= 1):
+            Loop(state, stepper, batches, validator, budget, folder).run()
     except (MemoryError, RuntimeError) as error:
         if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "allocate" not in str(error):
             raise

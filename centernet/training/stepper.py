@@ -7,7 +7,7 @@ import torch
 
 from centernet.errors import UserError
 from centernet.models.base import Detector
-from centernet.models.devices import gains_from_bfloat16
+from centernet.models.devices import gains_from_bfloat16, keep_freed_memory
 from centernet.models.targets import Objects
 from centernet.training.config import TrainConfig
 from centernet.training.loader import Batch
@@ -21,6 +21,7 @@ class Stepper:
     """`average` is the model that is validated and kept."""
 
     def __init__(self, model: Detector, config: TrainConfig, device: torch.device) -> None:
+        keep_freed_memory()
         self.model = model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average: Detector = copy.deepcopy(self.model).eval()
         self.device, self.bfloat16, recipe = device, gains_from_bfloat16(device), config.recipe

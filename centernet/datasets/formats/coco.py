@@ -23,7 +23,7 @@ def _read_file(path: str, document: dict[str, Any], labels: Labels) -> None:
     # Ids are compared as text, because tools write 7 in one list and "7" in another.
     categories = sorted(document["categories"], key=lambda category: str(category["id"]).zfill(20))
     names = {str(category["id"]): class_name(category["name"]) for category in categories}
-    entries = {}
+    entries: dict[str, Entry] = {}
     for image in document["images"]:
         reference = str(image.get("file_name") or image.get("coco_url") or image["id"])
         size = stated_size(image.get("width"), image.get("height"))

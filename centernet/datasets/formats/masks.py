@@ -15,6 +15,7 @@ from centernet.datasets.tree import Tree, folder_of, name_of, stem_of, suffix_of
 from centernet.images import UnreadableImage, reading
 
 _VOC_OUTLINE = 255
+Box = tuple[float, float, float, float]
 
 
 def read(tree: Tree) -> Labels:
@@ -65,7 +66,7 @@ def _image_stem(mask: str) -> str:
     return MASK_ENDING.sub("", stem_of(mask))
 
 
-def _read_all(paths: list[str]) -> dict[str, tuple[list[list[float]], tuple[int, int]]]:
+def _read_all(paths: list[str]) -> dict[str, tuple[list[Box], tuple[int, int]]]:
     found = {}
     for path in paths:
         try:
@@ -86,7 +87,7 @@ def _read_mask(path: str) -> Array:
     return np.where(mask == _VOC_OUTLINE, 0, mask) if outlined else mask
 
 
-def _instance_boxes(mask: Array) -> list[list[float]]:
+def _instance_boxes(mask: Array) -> list[Box]:
     # Every extreme of an object lies on the start or the end of one of its horizontal runs.
     changes = np.diff(mask, axis=1, prepend=mask.dtype.type(0), append=mask.dtype.type(0)) != 0
     ys, xs = np.nonzero((changes[:, :-1] | changes[:, 1:]) & (mask != 0))
@@ -98,6 +99,6 @@ def _instance_boxes(mask: Array) -> list[list[float]]:
     return np.hstack([low, high]).tolist()
 
 
-def _region_boxes(mask: Array) -> list[list[float]]:
+def _region_boxes(mask: Array) -> list[Box]:
     stats = cv2.connectedComponentsWithStats((mask != 0).astype(np.uint8))[2][1:]
     return np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]).tolist()

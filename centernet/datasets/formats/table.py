@@ -44,6 +44,7 @@ _LAYOUTS = (
     ("x", "y"),
 )
 _UNNAMED_CLASS = "object"
+_NUMBER = re.compile(r"-?[\d.,]+")
 _GROUPED_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
@@ -67,7 +68,7 @@ def read(tree: Tree, finder: ImageFinder) -> Labels:
                     if line > header_line
                     and tables.column_key(cells[0]) + "".join(map(tables.column_key, cells[1:2])) != "".join(keys[:2])
                 ]
-                labels.entries.extend(_entries(path, keys, body, delimiter, finder))
+                labels.entries.extend(_entries(path, header_line, keys, body, delimiter, finder))
             else:
                 _refuse_unnamed_columns(path, text)
     return labels
@@ -89,10 +90,14 @@ def _columns(keys: list[str]) -> _Columns | None:
 
 
 def _entries(
-    path: str, keys: list[str], body: list[tuple[int, list[str]]], delimiter: str, finder: ImageFinder
+    path: str, header_line: int, keys: list[str], body: list[tuple[int, list[str]]], delimiter: str, finder: ImageFinder
 ) -> list[Entry]:
     columns = _columns(keys)
     assert columns is not None
+    if len(columns.layout) == 2 and body and _has_two_more_coordinates(keys, body[0][1], columns):
+        raise LabelError(
+            path, "the two columns after x and y could be xywh or xyxy; name them `w,h` or `x2,y2`", header_line
+        )
     records = []
     for line, cells in body:
         if any(cells[len(keys) :]):
@@ -119,12 +124,19 @@ def _entries(
     return list(entries.values())
 
 
+def _has_two_more_coordinates(keys: list[str], cells: list[str], columns: _Columns) -> bool:
+    """Whether what reads as a point is followed by two numbers under headings that say nothing."""
+    after = columns.index[columns.layout[1]] + 1
+    extra = [at for at in (after, after + 1) if at < min(len(keys), len(cells)) and at not in columns.index.values()]
+    return len(extra) == 2 and all(len(keys[at]) <= 2 and _NUMBER.fullmatch(cells[at]) for at in extra)
+
+
 def _sizes_are_the_images(path: str, records: list[dict[str, str]], finder: ImageFinder) -> bool:
     """Whether `width` and `height` beside `x` and `y` measure the image, which makes the rows points."""
     try:
         same = [
             sorted(stated_size(record["w"], record["h"]) or ()) == sorted(read_header(image)[:2])
-            and stated_size(record.get("x") or record.get("cx"), record.get("y") or record.get("cy")) is not None
+            and any(record.get(role, "0").strip("0.,") for role in ("x", "y", "cx", "cy"))  # else a whole-image box
             for record in records
             for image in finder.find(record["image"], path)[:1]
         ]
@@ -161,7 +173,7 @@ def _refuse_unnamed_columns(path: str, text: str) -> None:
     if packed:
         raise LabelError(path, "the box column could be xywh or xyxy; rename it to `xywh` or `xyxy`", packed[1])
     for _, line, cells in tables.opening_rows(text):
-        numbers = sum(bool(re.fullmatch(r"-?[\d.,]+", cell)) for cell in cells)
+        numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
         if numbers >= 2 and any(suffix_of(cell) in IMAGE_SUFFIXES for cell in cells):
             raise LabelError(
                 path,

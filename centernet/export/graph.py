@@ -7,6 +7,7 @@ import warnings
 import onnx
 import torch
 
+from centernet.letterbox import aligned
 from centernet.models.base import Detector
 from centernet.spec import METADATA_KEY, ModelSpec
 
@@ -17,7 +18,7 @@ def to_onnx(model: Detector) -> bytes:
     """The graph takes `images` (B, H, W, 3) uint8 RGB: of the spec's size if that is fixed, else of any."""
     model = copy.deepcopy(model).to("cpu", memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
     spec = model.spec
-    width, height = spec.size_wh
+    width, height = map(aligned, spec.size_wh)
     batch = {0: "batch"} if model.takes_batches else {}
     axes = {name: batch if model.takes_batches else {1: "found"} for name in model.output_names}
     axes["images"] = batch if spec.fixed_size else batch | {1: "height", 2: "width"}

@@ -1,0 +1,46 @@
+"""Quantising the backbone and neck to 8 bits. The last convolutions and the decoder stay in float, because a
+quantised heatmap has plateaus and quantised edges are coarse."""
+
+import logging
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import onnx
+from onnxruntime import quantization
+
+from centernet.boxes import Array
+
+_FLOAT_LAYERS = ("/network/heat/", "/network/box/")
+
+
+class _Inputs(quantization.CalibrationDataReader):
+    def __init__(self, images: Iterable[Array]) -> None:
+        self._feeds = ({"images": image[None]} for image in images)
+
+    def get_next(self) -> dict[str, Array] | None:
+        return next(self._feeds, None)
+
+
+def quantized(content: bytes, images: Iterable[Array]) -> bytes:
+    """`images` are letterboxed training images, from which the activations' ranges are taken."""
+    graph = onnx.load_from_string(content)
+    body = [n for n in graph.graph.node if n.name.startswith("/network/") and not n.name.startswith(_FLOAT_LAYERS)]
+    logging.disable(logging.WARNING)  # the quantiser gives advice through the root logger
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            path = Path(scratch, "int8.onnx")
+            quantization.quantize_static(
+                graph,
+                path,
+                _Inputs(images),
+                op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
+                nodes_to_quantize=[node.name for node in body],
+                per_channel=True,
+                reduce_range=True,  # full 8-bit weights can saturate on x86 without VNNI
+                activation_type=quantization.QuantType.QUInt8,
+                extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.05},
+            )
+            return path.read_bytes()
+    finally:
+        logging.disable(logging.NOTSET)
