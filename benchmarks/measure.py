@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from statistics import median
@@ -40,3 +41,9 @@ def python_process(arguments: Sequence[object], cwd: str | None = None) -> Proce
         raise SystemExit(f"{command} failed:\n{output}")
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return ProcessCost(time.perf_counter() - started, peak_bytes / 1e6, output)
+
+
+def quiet_ultralytics() -> None:
+    """No network, no installing, and no settings in the user's home. Child processes inherit this."""
+    os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_VERBOSE="false")
+    os.environ.setdefault("YOLO_CONFIG_DIR", tempfile.gettempdir())

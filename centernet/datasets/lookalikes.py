@@ -12,7 +12,7 @@ from centernet.images import UnreadableImage, read_image
 MAX_IMAGES = 5000
 _SIDE = 32
 _ALIKE = 0.98
-_SAME_PLACE = 0.015  # of the image's size
+_SAME_PLACE_PIXELS = 0.75  # what rounding can move a centre by
 
 
 def screen_lookalikes(dataset: Dataset) -> None:
@@ -67,4 +67,5 @@ def _same_objects(sample: Sample, other: Sample, view: int) -> bool:
         return False
     ours, theirs = (centers(side.boxes) / (side.width, side.height) for side in (sample, other))
     theirs = np.where([view & 1, view & 2], 1 - theirs, theirs)[:, :: -1 if view & 4 else 1]
-    return bool((abs(np.sort(ours, 0) - np.sort(theirs, 0)) < _SAME_PLACE).all())
+    coarsest = min(sample.width, sample.height, other.width, other.height)
+    return bool((abs(np.sort(ours, 0) - np.sort(theirs, 0)) * coarsest < _SAME_PLACE_PIXELS).all())

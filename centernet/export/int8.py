@@ -10,6 +10,7 @@ import onnx
 from onnxruntime import quantization
 
 from centernet.boxes import Array
+from centernet.export.stem import with_packed_stem
 
 _FLOAT_LAYERS = ("/network/heat/", "/network/box/")
 
@@ -41,6 +42,8 @@ def quantized(content: bytes, images: Iterable[Array]) -> bytes:
                 activation_type=quantization.QuantType.QUInt8,
                 extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.05},
             )
-            return path.read_bytes()
+            result = onnx.load(path)
     finally:
         logging.disable(logging.NOTSET)
+    with_packed_stem(result, onnx.load_from_string(content))
+    return result.SerializeToString()

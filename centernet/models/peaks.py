@@ -13,7 +13,9 @@ def top_peaks(heatmaps: Tensor, window: int, count: int, floor: float) -> tuple[
     highest = F.max_pool2d(heatmaps, window, stride=1, padding=window // 2)
     if window % 2 == 0:  # an even window has no middle, and pooling gives one row and column too many
         highest = highest[..., :-1, :-1]
-    peaks = torch.where(heatmaps >= highest, heatmaps, floor).flatten(1)
+    is_peak = heatmaps >= highest
+    # The two are the same, but ONNX Runtime multiplies several times faster than it selects.
+    peaks = (heatmaps * is_peak.float() if floor == 0 else heatmaps.where(is_peak, floor)).flatten(1)
     # Padding lets `count` exceed the number of cells, also in a graph exported for any size.
     values, indices = F.pad(peaks, (0, count), value=floor).topk(count)
     return values, indices * (values > floor)

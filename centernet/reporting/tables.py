@@ -65,7 +65,7 @@ def class_rows(grade: Grade) -> Rows:
 
 def error_rows(grade: Grade) -> Rows:
     return [
-        [kind_title(kind), *("{count:,} (costs {ap_cost:.3f})".format(**m["errors"][kind]) for m in grade.models)]
+        [kind_title(kind), *("{count:,} ({ap_cost:.3f})".format(**m["errors"][kind]) for m in grade.models)]
         for kind in KINDS
     ]
 
@@ -109,7 +109,7 @@ def quality_sentence(verdict: Verdict) -> str:
 
 
 def as_text(grade: Grade) -> str:
-    errors_title = [f"errors at the threshold ({grade.verdicts[0].scores.match_rule})"]
+    errors_title = ["errors at the threshold (AP cost)"]
     rows = [*summary_rows(grade), [""], *class_rows(grade), [""], errors_title, *error_rows(grade)]
     parts = [f"{grade.dataset.name}: {scope(grade)}", table(rows), "\n".join(difference_sentences(grade))]
     for verdict in grade.verdicts:

@@ -12,11 +12,14 @@ from centernet.spec import MAX_SIZE, MIN_SIZE
 
 @dataclass(frozen=True)
 class Recipe:
-    """An empty `backbone` means torchvision's COCO model. `slowness` scales the default time budget."""
+    """An empty `backbone` means torchvision's COCO model. `slowness` scales the default time budget.
+
+    `batch_size` holds up to 320 px; larger inputs get smaller batches, so that a short run still has enough steps.
+    """
 
     backbone: str
     neck_width: int = 64
-    batch_size: int = 8
+    batch_size: int = 16
     learning_rate: float = 2e-3
     backbone_rate_share: float = 0.25
     orthogonal_updates: bool = True

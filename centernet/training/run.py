@@ -1,5 +1,6 @@
 """A training run from start to finish."""
 
+import math
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -94,7 +95,8 @@ def make_batches(dataset: Dataset, sizing: Sizing, config: TrainConfig, device: 
     strength = float(np.interp(np.log(len(samples)), np.log([_FEW_IMAGES, _MANY_IMAGES]), (1, 0)))
     augmenter = Augmenter(sizing.canvas_wh, strength * config.recipe.augmentation, config.mirror, sizing.tiled)
     workers = default_workers(device) if config.workers is None else config.workers
-    batch_size = config.batch_size or config.recipe.batch_size
+    usual = config.recipe.batch_size
+    batch_size = config.batch_size or min(usual, max(4, round(usual * 320**2 / math.prod(sizing.canvas_wh))))
     return Batches(samples, sizing, augmenter, batch_size, config.seed, dataset.points, workers)
 
 
