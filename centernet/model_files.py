@@ -51,9 +51,7 @@ class ModelFile:
 
 def locate_model(model: str | os.PathLike[str] | None, prefer: str = ".onnx") -> ModelFile:
     """Where a run or a bundle has both kinds of file, `prefer` picks the suffix. None is the newest run."""
-    if model is None:
-        model = newest_run()
-        note(f"Using the newest run, {model.folder}")
+    model = newest_run() if model is None else model
     if isinstance(model, str) and model in BASELINES and not os.path.exists(model):
         return ModelFile(model, Path(model), coco_baseline=True)
     path = Path(model).expanduser()
@@ -76,5 +74,6 @@ def locate_model(model: str | os.PathLike[str] | None, prefer: str = ".onnx") ->
 
 def newest_run() -> Run:
     if runs := all_runs():
+        note(f"Using the newest run, {runs[0].folder}")
         return runs[0]
     raise UserError(f"there is no trained model under {OUTPUTS}/; run `python train.py` first, or name a model")

@@ -34,6 +34,7 @@ class ModelSpec:
 
     `object_size` is the typical object's side in input pixels. `scale` is how far a typical training image was
     scaled. A `tiled` model was trained on crops of large images, and must see them in tiles at that scale.
+    With `flip`, it also looks at the mirror image and averages.
     """
 
     architecture: str
@@ -49,6 +50,7 @@ class ModelSpec:
     tiled: bool = False
     threshold: float = DEFAULT_THRESHOLD
     fixed_size: bool = False
+    flip: bool = False
     category_ids: list[int] = field(default_factory=list)
     parameters: int = 0
     provenance: Provenance = field(default_factory=Provenance)

@@ -10,7 +10,9 @@ from centernet.spec import MAX_SIZE, MIN_SIZE
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", nargs="?", metavar="MODEL", help="a run folder, a .pt or a bundle .zip (default: the newest run)")
-    add("--int8", action="store_true", help="quantise, calibrating on training images")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--int8", action="store_true", help="quantise, calibrating on training images")
+    mode.add_argument("--flip", action="store_true", help="average with the mirror image, at twice the time")
     add("--size", type=_size, metavar="PIXELS", help="the long side, such as 416, or a fixed shape, such as 640x384")
     add("--out", type=Path, metavar="FILE", help="default: beside the model")
     add("--data", help="for --int8: the training data (default: the run's)")
@@ -25,12 +27,12 @@ def run(arguments: argparse.Namespace) -> None:
     from centernet.reporting.tables import difference_sentences, summary_rows
 
     file = locate_model(arguments.model, ".pt")
-    tags = ["x".join(map(str, arguments.size or ())), "int8" * arguments.int8]
+    tags = ["x".join(map(str, arguments.size or ())), "int8" * arguments.int8, "flip" * arguments.flip]
     stem = "detector" if file.run else file.path.stem
     out = arguments.out or file.path.with_name("-".join(filter(None, [stem, *tags])) + ".onnx")
     if out.suffix.lower() != ".onnx":
         raise UserError(f"--out must end in .onnx, which {out} does not")
-    if result := export(file, out, arguments.size, arguments.int8, arguments.data, arguments.images):
+    if result := export(file, out, arguments.size, arguments.int8, arguments.flip, arguments.data, arguments.images):
         print(table([row for row in summary_rows(result) if row[0] != "started from"]))
         print(*difference_sentences(result), sep="\n")
     print(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB)")

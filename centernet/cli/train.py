@@ -1,6 +1,7 @@
 """Train a detector, export it to ONNX and grade it."""
 
 import argparse
+import os
 
 from centernet.cli.options import DATA_HELP, MODEL_HELP, add_data_options, add_device_option, spelled
 from centernet.console import quoted
@@ -35,6 +36,8 @@ def run(arguments: argparse.Namespace) -> None:
     from centernet.training import train
 
     result = train(**{name: value for name, value in vars(arguments).items() if name not in ("run", "as_script")})
+    if os.environ.get("RANK", "0") != "0":
+        return
     figures, folder = result.metrics["validation"], quoted(result.folder)
     names = {"map": "mAP", "map_50": "AP50", "point_ap": "AP of points"}
     scores = ", ".join(f"{name} {figures[key]:.3f}" for key, name in names.items() if figures.get(key) is not None)

@@ -43,7 +43,10 @@ class Problem(NamedTuple):
 
 @dataclass
 class Dataset:
-    """`source` is what to pass as `--data` to read it again. `split_seed` is set when the split is ours."""
+    """`source` is what to pass as `--data` to read it again. `split_seed` is set when the split is ours.
+
+    `test_validates` when the dataset holds out only a test split, which then serves as "val".
+    """
 
     name: str
     source: str
@@ -53,6 +56,7 @@ class Dataset:
     splits: dict[str, list[Sample]]
     points: bool = False
     split_seed: int | None = None
+    test_validates: bool = False
     image_folder: str | None = None
     problems: list[Problem] = field(default_factory=list)
 
@@ -60,6 +64,8 @@ class Dataset:
         """One split's samples, or every sample for "all"."""
         if name == "all":
             return [sample for samples in self.splits.values() for sample in samples]
+        if name == "test" and self.test_validates and self.split_seed is None:
+            return self.splits["val"]
         if not self.splits.get(name):
             held = ", ".join(split for split, samples in self.splits.items() if samples)
             raise UserError(f"{self.name} has no {name} split; it has {held}")

@@ -3,6 +3,7 @@
 import math
 import os
 from collections import Counter, defaultdict
+from itertools import islice
 from pathlib import Path
 
 from centernet.archives import ARCHIVE_SUFFIXES
@@ -18,9 +19,11 @@ from centernet.datasets.storage import unpacked
 from centernet.datasets.tree import Tree, suffix_of
 from centernet.errors import UserError
 from centernet.fingerprints import fingerprint
+from centernet.folders import walk
 from centernet.images import Header, UnreadableImage, read_header
 
 PathLike = str | os.PathLike[str]
+_MOST_WRAPPINGS = 2
 BUILT_IN = ("pennfudan", "demo")
 
 
@@ -80,14 +83,20 @@ def _resolve(data: PathLike) -> tuple[str, str, Path]:
 def _on_disk(path: Path) -> Path:
     if not path.exists():
         raise UserError(f"{path} does not exist; name a folder, a label file, a zip or tar archive, pennfudan or demo")
-    return unpacked(path) if path.is_file() and path.name.lower().endswith(ARCHIVE_SUFFIXES) else path
+    # An archive is often wrapped in another, or left alone in a folder.
+    for _ in range(_MOST_WRAPPINGS):
+        inside = [path] if path.is_file() else [Path(file) for file in islice(walk(str(path)), 2)]
+        if len(inside) != 1 or not inside[0].name.lower().endswith(ARCHIVE_SUFFIXES):
+            break
+        path = unpacked(inside[0])
+    return path
 
 
 def _best_labels(source: str, tree: Tree, finder: ImageFinder) -> tuple[Labels, list[LabelError]]:
     """Of the formats present, the one that covers the most images; then, one that has a split."""
     found, errors = formats.read_all(tree, finder)
     if not found:
-        raise errors[0] if errors else UserError(f"no labels found in {source}; the formats are {formats.NAMES}")
+        raise errors[-1] if errors else UserError(f"no labels found in {source}; the formats are {formats.NAMES}")
     for labels in found:
         pair(labels, tree, finder)
 

@@ -1,8 +1,10 @@
 """Finding the image that a label means, whatever machine the label was written on."""
 
+import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from pathlib import Path
 from urllib.parse import unquote
 
 from centernet.datasets.tree import Tree, folder_of, name_of, split_named_by, stem_of, suffix_of
@@ -35,6 +37,9 @@ class ImageFinder:
         reference = reference.strip().replace("\\", "/")
         name = name_of(reference)
         candidates = self._named(name) or self._named(unquote(name))
+        if not candidates and "/" in reference and suffix_of(name) in IMAGE_SUFFIXES:
+            outside = Path(os.path.abspath(os.path.join(folder_of(label_file), reference)))
+            return [outside.as_posix()] if os.path.isfile(outside) else []
         key = (folder_of(label_file), folder_of(reference), split, tuple(folder_of(path) for path in candidates))
         if key not in self._choices:
             self._choices[key] = self._closest(*key)

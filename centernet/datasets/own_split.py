@@ -1,5 +1,6 @@
 """The split that a dataset declares: by lists of files, by a config, or by the names of files and folders."""
 
+import re
 from collections import defaultdict
 
 from centernet.datasets.labels import Entry, Labels
@@ -33,10 +34,14 @@ def declared_splits(labels: Labels, entries: list[Entry], tree: Tree, finder: Im
 
 
 def _split_lists(tree: Tree, label_files: set[str]) -> list[str]:
-    lists = [path for path in tree.files(".txt") if path not in label_files and split_named_by(stem_of(path))]
+    lists = [path for path in tree.files(".txt") if path not in label_files and _is_list_name(stem_of(path))]
     # VOC has lists for other tasks too, and under Main a list for each class.
     main = [path for path in lists if name_of(folder_of(path)) == "Main" and "_" not in name_of(path)]
     return main or lists
+
+
+def _is_list_name(stem: str) -> bool:
+    return bool(split_named_by(stem)) and not re.search("readme|note|log|result", stem, re.IGNORECASE)
 
 
 def _listed(path: str, finder: ImageFinder) -> list[str]:

@@ -18,6 +18,7 @@ def settle_splits(dataset: Dataset, declared: dict[Sample, frozenset[str]], spli
     loose = [sample for sample, splits in declared.items() if not splits]
     if not val and (train or loose):
         val, test = test, []
+        dataset.test_validates = bool(val)
     if not train or not val:
         train, loose = train + loose, []
     if not train:

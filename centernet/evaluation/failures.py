@@ -25,8 +25,9 @@ _CORRECT = -1
 class Failures:
     """`kind` (N,) of each detection indexes `KINDS`, or is -1. `about` is the truth it concerns, or -1, by `fit`.
 
-    `missed` and `counts` hold at `threshold`. `costs` are the AP50 that mending one kind would gain, over all
-    detections. `confusion[truth, detected]` has a last row and column for "nothing".
+    The rest holds at `threshold`. `costs` are the AP50 that mending one kind's errors would gain: a missed object
+    is then found at the threshold, a loose or wrongly classed box is put right, and others are removed.
+    `confusion[truth, detected]` has a last row and column for "nothing".
     """
 
     threshold: float
@@ -55,7 +56,7 @@ def find_failures(scores: Scores, threshold: float) -> Failures:
     counts = {name: int(np.count_nonzero(shown & (kind == index))) for index, name in enumerate(KINDS)}
     counts["missed"] = int(missed.sum())
     fit = np.where(kind == _WRONG_CLASS, other_fit, own_fit)
-    costs, confusion = _costs(scores, kind, about), _confusion(scores, kind, about, shown)
+    costs, confusion = _costs(scores, kind, about, shown, missed), _confusion(scores, kind, about, shown)
     return Failures(threshold, kind, about, fit, missed, counts, costs, confusion)
 
 
@@ -83,23 +84,30 @@ def _claims(scores: Scores, candidates: Array, about: Array, found_truths: Array
     return indices[np.unique(about[indices], return_index=True)[1]]
 
 
-def _costs(scores: Scores, kind: Array, about: Array) -> dict[str, float]:
+def _costs(scores: Scores, kind: Array, about: Array, shown: Array, missed: Array) -> dict[str, float]:
     comparison, outcome = scores.comparison, scores.outcome
+    wanted = wanted_counts(comparison, outcome.wanted)
 
-    def mean_ap(labels: Array, hit: Array, counted: Array, wanted: Array) -> float:
-        aps = class_aps(labels, hit, counted, wanted_counts(comparison, wanted), COCO_RECALLS)
-        # A class that was missed altogether keeps its place in the mean, at 0.
-        return mean_of_known(np.nan_to_num(aps)[wanted_counts(comparison, outcome.wanted) > 0]) or 0.0
+    def mean_ap(labels: Array, hit: Array, counted: Array) -> float:
+        return mean_of_known(class_aps(labels, hit, counted, wanted, COCO_RECALLS)) or 0.0
 
-    base = mean_ap(comparison.found.labels, outcome.hit, outcome.counted, outcome.wanted)
+    base = mean_ap(comparison.found.labels, outcome.hit, outcome.counted)
     costs = {}
     for index, name in enumerate(KINDS):
-        labels, hit = comparison.found.labels.copy(), outcome.hit.copy()
-        if index in (_LOOSE, _WRONG_CLASS):
-            mended = _claims(scores, kind == index, about, outcome.truth[outcome.hit])
-            labels[mended], hit[mended] = comparison.truths.labels[about[mended]], True
-        wanted = outcome.wanted & _touched(scores, about) if index == _MISSED else outcome.wanted
-        costs[name] = max(0.0, mean_ap(labels, hit, hit | (outcome.counted & (kind != index)), wanted) - base)
+        labels, hit, errors = comparison.found.labels.copy(), outcome.hit.copy(), shown & (kind == index)
+        mended = _claims(scores, errors & (index in (_LOOSE, _WRONG_CLASS)), about, about[hit & shown])
+        added = missed & (index == _MISSED)
+        # An object that is now found no longer needs the faint detection that found it before.
+        superseded = hit & np.append(added | _touched(scores, about[mended]), False)[about]
+        counted = outcome.counted & ~errors & ~superseded
+        labels[mended], hit[mended], counted[mended] = comparison.truths.labels[about[mended]], True, True
+        at, new = int(shown.sum()), np.ones(added.sum(), bool)
+        ranking = (
+            np.insert(labels, at, comparison.truths.labels[added]),
+            np.insert(hit, at, new),
+            np.insert(counted, at, new),
+        )
+        costs[name] = max(0.0, mean_ap(*ranking) - base)
     return costs
 
 

@@ -27,13 +27,21 @@ _CALIBRATION_IMAGES = 64
 
 
 def export(
-    file: ModelFile, out: Path, size: tuple[int, ...] | None, int8: bool, data: str | None, images: str | None
+    file: ModelFile,
+    out: Path,
+    size: tuple[int, ...] | None,
+    int8: bool,
+    flip: bool,
+    data: str | None,
+    images: str | None,
 ) -> Grade | None:
     """`size` is a long side, or a fixed width and height. With `int8`, returns the grade before and after."""
     model = read_model(file)
-    if int8 and model.spec.architecture not in HEATMAP_MODELS:
-        raise UserError(f"--int8 is for {', '.join(HEATMAP_MODELS)}; {file.name} is a {model.spec.architecture}")
-    model.spec = _resized(model.spec, size) if size else model.spec
+    if (int8 or flip) and model.spec.architecture not in HEATMAP_MODELS:
+        raise UserError(
+            f"--int8 and --flip are for {', '.join(HEATMAP_MODELS)}; {file.name} is a {model.spec.architecture}"
+        )
+    model.spec = replace(_resized(model.spec, size) if size else model.spec, flip=flip)
     original = TorchBackend(model, file)
     dataset = dataset_for([ModelContestant(file.name, predictor_for(original))], data, images) if int8 else None
     graph, result = to_onnx(model), None

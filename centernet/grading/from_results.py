@@ -60,7 +60,7 @@ class ResultsContestant:
 
 class _SampleFinder:
     def __init__(self, dataset: Dataset, split: str) -> None:
-        self._preferred = set(dataset.splits.get(split, ()))
+        self._preferred = set(dataset.splits.get(split) or dataset.splits["val"])
         self._by_name: dict[str, list[Sample]] = defaultdict(list)
         self._by_id: dict[str, list[Sample]] = defaultdict(list)
         for sample in dataset.split("all"):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from centernet.console import counted, note, quoted
+from centernet.console import counted, quoted
 from centernet.datasets.dataset import Dataset, Sample
 from centernet.datasets.load import BUILT_IN, PathLike, load_dataset
 from centernet.datasets.split import DEFAULT_SPLIT_SEED
@@ -45,8 +45,6 @@ def grade(
     opened = [_opened(model, tile, device) for model in models or _newest_and_baselines(hints)]
     trained = [entry for entry in opened if isinstance(entry, ModelContestant)]
     dataset = dataset_for(trained, data, images, split_seed)
-    if split == "test" and "test" not in dataset.splits and dataset.split_seed is None:
-        raise UserError(f"{dataset.name} has no test split apart from its validation images; use --split val")
     contestants = [ResultsContestant(e, dataset, split or "val") if isinstance(e, Path) else e for e in opened]
     _name_apart(contestants)
     result = grade_on(dataset, split or _default_split(dataset, contestants), contestants, distance)
@@ -119,7 +117,6 @@ def _newest_and_baselines(hints: list[str]) -> list[Run]:
         model = run.metrics.get("model")
         if data_of(run) == data_of(newest) and (model in BASELINES or newest.metrics.get("model") in BASELINES):
             chosen.setdefault(model, run)
-    note(f"Grading the newest run, {newest.folder}" + "".join(f", beside {r.folder}" for r in [*chosen.values()][1:]))
     if not set(chosen) & set(BASELINES) and (data := data_of(newest)[0]):
         command = f"python train.py --data {quoted(data)} --model fasterrcnn"
         hints.append(f"There is no baseline on this data yet. To train one: {command}")

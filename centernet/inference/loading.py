@@ -10,7 +10,7 @@ from centernet.model_files import ModelFile, locate_model
 
 
 def load(
-    model: str | os.PathLike[str] | None = None,
+    model: str | os.PathLike[str],
     *,
     threshold: float | None = None,
     tile: bool = False,
@@ -18,7 +18,7 @@ def load(
     device: str | None = None,
     bulk: bool = False,
 ) -> Predictor:
-    """A predictor for a run folder, a `.pt`, an `.onnx` or a bundle; for None, the newest run.
+    """A predictor for a run folder, a `.pt`, an `.onnx` or a bundle.
 
     `threshold` replaces the model's own. `tile` detects in overlapping tiles, as a model trained on crops always does.
     `bulk` tunes for `Predictor.map` over many images, at the cost of each single call's speed.

@@ -6,12 +6,13 @@ from typing import Any
 
 import timm
 import torch
+from huggingface_hub import try_to_load_from_cache
 from torch import Tensor, nn
 
 from centernet.errors import UserError
 
 
-def create_backbone(name: str, pretrained: bool, **options: Any) -> Any:
+def create_backbone(name: str, pretrained: bool) -> Any:
     """A timm feature extractor. Only timm's own names are taken, so a model file cannot name a hub or a path."""
     if ":" in name or not timm.is_model(name):
         raise UserError(f"timm has no backbone called {name!r}; try one such as resnet18.a1_in1k")
@@ -20,10 +21,18 @@ def create_backbone(name: str, pretrained: bool, **options: Any) -> Any:
         logging.getLogger(logger).setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings(action="ignore"):
-            return timm.create_model(name, pretrained=pretrained, features_only=True, **options)
+            overlay = _downloaded(name) if pretrained else None
+            return timm.create_model(name, pretrained, pretrained_cfg_overlay=overlay, features_only=True)
     except Exception as error:  # the hub client's failures have no common class
         cause = str(error).partition("\n")[0]
         raise UserError(f"cannot load the backbone {name} from huggingface.co ({cause})") from error
+
+
+def _downloaded(name: str) -> dict[str, str] | None:
+    """Points timm at the copy from an earlier run, which it would otherwise check online."""
+    repository = getattr(timm.models.get_pretrained_cfg(name), "hf_hub_id", None)
+    file = repository and try_to_load_from_cache(repository, "model.safetensors")
+    return {"file": file} if isinstance(file, str) else None
 
 
 class FoldedConv(nn.Module):

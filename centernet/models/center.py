@@ -28,6 +28,9 @@ class CenterDetector(Detector):
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         maps = self._maps(images)
+        if self.spec.flip:
+            heat, edges, quality = (each.flip(3) for each in self._maps(images.flip(2)))
+            maps = Maps((maps.heat + heat) / 2, (maps.edges + edges[:, [2, 1, 0, 3]]) / 2, (maps.quality + quality) / 2)
         scores = score_map(maps, self.spec.points)
         return *decode(scores, maps.edges, self.spec), scores
 

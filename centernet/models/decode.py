@@ -12,7 +12,9 @@ from centernet.spec import ModelSpec
 
 _NEIGHBOURS = [(x, y) for y in (-1, 0, 1) for x in (-1, 0, 1)]
 _OWN = _NEIGHBOURS.index((0, 0))
-_SAME_OBJECT_IOU = 0.6
+_SAME_OBJECT_IOU, _SAME_POINT_IOU = 0.6, 0.3
+_QUALITY_POWER = 1.5
+_RIVALS, _SLANT = 96, 0.618
 
 
 class Decoded(NamedTuple):
@@ -25,7 +27,7 @@ class Decoded(NamedTuple):
 
 def score_map(maps: Maps, points: bool) -> Tensor:
     """(B, C, h, w) in 0..1: how sure a cell is of a centre, weighed by how good it expects its box to be."""
-    return maps.heat.sigmoid() if points else maps.heat.sigmoid() * maps.quality.sigmoid()
+    return maps.heat.sigmoid() if points else maps.heat.sigmoid() * maps.quality.sigmoid() ** _QUALITY_POWER
 
 
 def decode(scores: Tensor, edges: Tensor, spec: ModelSpec) -> Decoded:
@@ -49,14 +51,26 @@ def decode(scores: Tensor, edges: Tensor, spec: ModelSpec) -> Decoded:
     # The cells around a peak all saw the object, and their mean is steadier than any one of them.
     weights = weights.square()[..., None] + 1e-12
     boxes = (votes * weights).sum(2) / weights.sum(2)
-    values = values * ~_repeats(boxes, labels, 0.3 if spec.points else _SAME_OBJECT_IOU)
+    values = values * ~_repeats(
+        boxes, labels, spec.max_detections, _SAME_POINT_IOU if spec.points else _SAME_OBJECT_IOU
+    )
     middle = (boxes[..., :2] + boxes[..., 2:]) / 2
     low, high = (middle, middle) if spec.points else (boxes[..., :2].minimum(middle), boxes[..., 2:].maximum(middle))
     return Decoded(torch.cat([low, high], -1), values, labels)
 
 
-def _repeats(boxes: Tensor, labels: Tensor, limit: float) -> Tensor:
+def _repeats(boxes: Tensor, labels: Tensor, count: int, limit: float) -> Tensor:
     """Marks the second peaks that a large object or a plateau gives. `boxes` are in falling score."""
-    same = (iou(boxes[:, :, None], boxes[:, None]) > limit) & (labels[:, :, None] == labels[:, None])
-    order = torch.arange(boxes.shape[1], device=boxes.device)
-    return (same & (order[:, None] < order)).float().amax(1) > 0
+    order = torch.arange(count, device=boxes.device)
+    if count <= 2 * _RIVALS:
+        rivals, rival_boxes, rival_labels = order, boxes[:, None], labels[:, None]
+    else:
+        # Comparing thousands of peaks with each other would cost more than the network. Repeats are neighbours
+        # in order of position, which runs along a slant so that the rows and columns of a grid do not tie.
+        by_place = (boxes[..., 0] + boxes[..., 2] + _SLANT * (boxes[..., 1] + boxes[..., 3])).argsort(1)
+        near = by_place.argsort(1)[..., None] + torch.arange(-_RIVALS, _RIVALS + 1, device=boxes.device)
+        flat = by_place.gather(1, near.clamp(0, count - 1).flatten(1))
+        rivals, rival_labels = flat.view_as(near), labels.gather(1, flat).view_as(near)
+        rival_boxes = boxes.gather(1, flat[..., None].expand(-1, -1, 4)).unflatten(1, (count, -1))
+    same = (iou(boxes[:, :, None], rival_boxes) > limit) & (labels[:, :, None] == rival_labels)
+    return (same & (rivals < order[:, None])).float().amax(2) > 0

@@ -86,7 +86,6 @@ def failure_sheet(samples: Sequence[Sample], verdict: Verdict) -> Array:
     failures = verdict.failures
     sections: list[tuple[str, list[Cell]]] = [
         (f"The worst errors at threshold {failures.threshold:g}. Truth is green, the detection red.", []),
-        ("Counts are at that threshold; costs are what mending a kind would add to AP50, at any score.", []),
     ]
     for kind in KINDS:
         examples = worst_examples(verdict, kind, _COLUMNS)

@@ -11,7 +11,8 @@ import numpy as np
 from centernet.boxes import Array, areas, centers, clip
 from centernet.letterbox import PAD_GREY
 
-_LEAST_VISIBLE = 0.25
+_LEAST_VISIBLE = 0.6
+_PLAIN_JITTER = 0.075
 _AIM_AT_OBJECT = 0.7
 
 
@@ -34,19 +35,20 @@ class Augmenter:
     crops: bool
 
     def compose(self, scenes: list[tuple[Scene, float]], rng: np.random.Generator, mix: bool) -> Scene:
-        """A canvas of the first scene, which others may join if `mix`. Each comes with its unaugmented scale."""
+        """A canvas of the first scene; each comes with its scale. Unless `mix`, it is alone and barely changed."""
         width, height = self.canvas_wh
+        jitter = 0.15 + 0.25 * self.strength if mix else _PLAIN_JITTER
 
         def partner(width: int) -> Scene:
-            return self._place(*scenes[rng.integers(len(scenes))], (width, height), rng)
+            return self._place(*scenes[rng.integers(len(scenes))], (width, height), jitter, rng)
 
         if mix and rng.random() < 0.5 * self.strength:
             seam = int(width * rng.uniform(0.3, 0.7))
-            left, right = self._place(*scenes[0], (seam, height), rng), partner(width - seam)
+            left, right = self._place(*scenes[0], (seam, height), jitter, rng), partner(width - seam)
             right = right._replace(boxes=right.boxes + (seam, 0, seam, 0))
             scene = _joined(np.hstack([left.pixels, right.pixels]), left, right)
         else:
-            scene = self._place(*scenes[0], self.canvas_wh, rng)
+            scene = self._place(*scenes[0], self.canvas_wh, jitter, rng)
         if mix and rng.random() < 0.3 * self.strength:
             other = partner(width)
             scene = _joined(cv2.addWeighted(scene.pixels, 0.5, other.pixels, 0.5, 0), scene, other)
@@ -61,10 +63,12 @@ class Augmenter:
         hue = A.HueSaturationValue(round(5 * amount), round(40 * amount), 0, p=0.5 * amount)
         return A.Compose([A.RandomBrightnessContrast(0.15 * amount, 0.3 * amount, p=0.9), hue])
 
-    def _place(self, scene: Scene, scale: float, size_wh: tuple[int, int], rng: np.random.Generator) -> Scene:
-        spread = 0.15 + 0.25 * self.strength
-        zoom = scale * math.exp(rng.uniform(-spread, spread) + 0.03 - 0.1 * self.strength)
-        stretch = math.exp(rng.uniform(-1, 1) * (0.05 + 0.1 * self.strength))
+    def _place(
+        self, scene: Scene, scale: float, size_wh: tuple[int, int], jitter: float, rng: np.random.Generator
+    ) -> Scene:
+        # Slight jitter leans to enlarging, to fill the canvas; strong jitter to shrinking, to keep objects whole.
+        zoom = scale * math.exp(rng.uniform(-jitter, jitter) + 0.09 - 0.4 * jitter)
+        stretch = math.exp(rng.uniform(-jitter, jitter) * 0.375)
         factors = np.array([zoom * stretch, zoom / stretch])
         slack = size_wh - factors * scene.pixels.shape[1::-1]
         shift = slack * rng.random(2)
@@ -81,7 +85,7 @@ class Augmenter:
         visible, centre = clip(boxes, *size_wh), centers(boxes)
         is_point = areas(boxes) == 0
         kept = np.where(is_point, ((centre >= 0) & (centre <= size_wh)).all(1), areas(visible) > 0)
-        # A sliver is too little to learn from, and too much to call background.
+        # Whether a mostly cut object counts is for the labels to teach, not for our cropping.
         ignored = scene.ignored | (areas(visible) < _LEAST_VISIBLE * areas(boxes))
         return Scene(pixels, visible[kept], scene.labels[kept], ignored[kept])
 

@@ -1,5 +1,6 @@
 """Training images, decoded once and shrunk to what augmentation can use, within a memory budget."""
 
+from collections import OrderedDict
 from collections.abc import Sequence
 
 import cv2
@@ -16,22 +17,24 @@ _JPEG_OPTIONS = (cv2.IMWRITE_JPEG_QUALITY, 95)
 
 
 class ImageCache:
-    """Holds raw pixels if all images fit so. Otherwise it holds shrunk photos as small JPEGs, while there is room."""
+    """Holds raw pixels if all images fit so. Otherwise shrunk photos are held as JPEG, and the oldest go first."""
 
     def __init__(self, samples: Sequence[Sample], scales: Array, budget_bytes: int = BUDGET_BYTES) -> None:
         self._samples, self._scales, self._room = samples, np.minimum(scales, 1.0), budget_bytes
         pixels = np.array([sample.width * sample.height for sample in samples]) * self._scales**2
         self._compress = 3 * pixels.sum() > budget_bytes
-        self._held: dict[int, Array | UnreadableImage] = {}
+        self._held: OrderedDict[int, Array | UnreadableImage] = OrderedDict()
 
     def fetch(self, indices: Sequence[int], threads: int) -> list[Array | UnreadableImage]:
         """(h, w, 3) pixels of each whole image."""
         fresh = [index for index in dict.fromkeys(indices) if index not in self._held]
         loaded = dict(zip(fresh, map_ahead(self._load, fresh, threads), strict=True)) if fresh else {}
-        for index, stored in loaded.items():
-            if (size := getattr(stored, "nbytes", 0)) <= self._room:
-                self._held[index], self._room = stored, self._room - size
-        return [_pixels(loaded[index] if index in loaded else self._held[index]) for index in indices]
+        self._held.update(loaded)
+        self._room -= sum(getattr(stored, "nbytes", 0) for stored in loaded.values())
+        images = {index: _pixels(self._held[index]) for index in set(indices)}
+        while self._room < 0:
+            self._room += getattr(self._held.popitem(last=False)[1], "nbytes", 0)
+        return [images[index] for index in indices]
 
     def _load(self, index: int) -> Array | UnreadableImage:
         """The same whether or not there is room to keep it, so that a resumed run sees the same pixels."""

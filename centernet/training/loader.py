@@ -2,7 +2,7 @@
 
 import math
 import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
@@ -14,17 +14,22 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from centernet.boxes import Array, areas
-from centernet.datasets.dataset import Sample
+from centernet.datasets.dataset import Dataset
 from centernet.datasets.sizing import Sizing
 from centernet.images import UnreadableImage
 from centernet.models.targets import Objects
 from centernet.parallel import core_count
 from centernet.training.augment import Augmenter, Scene
+from centernet.training.config import TrainConfig
 from centernet.training.image_cache import BUDGET_BYTES, ImageCache
+from centernet.training.team import Team
 
 _CACHE_HEADROOM = 1.2  # detail for zooming in
 _LEAST_AREA_CELLS = 2.0  # smaller objects are ignored, if they are also much smaller than the rest
-_MOST_WORKERS = 8
+_SPECK_AREA = 12  # in the image's own pixels
+_MOST_WORKERS, _SMALLEST_BATCH, _OPEN_IMAGES = 8, 4, 8
+# Augmentation is at full strength up to the first number of images, and at its mildest from the second.
+_FEW_IMAGES, _MANY_IMAGES = 500, 5000
 
 
 class Batch(NamedTuple):
@@ -36,28 +41,34 @@ class Batch(NamedTuple):
 
 
 class Batches(torch.utils.data.Dataset[Batch]):
-    def __init__(
-        self,
-        samples: Sequence[Sample],
-        sizing: Sizing,
-        augmenter: Augmenter,
-        batch_size: int,
-        seed: int,
-        points: bool,
-        workers: int,
-    ) -> None:
-        self.samples, self.sizing, self.augmenter, self.points = samples, sizing, augmenter, points
-        self.batch_size, self.seed, self.workers = batch_size, seed, workers
+    def __init__(self, dataset: Dataset, sizing: Sizing, config: TrainConfig, device: torch.device, team: Team) -> None:
+        samples, recipe = dataset.splits["train"], config.recipe
+        self.samples, self.sizing, self.points, self.seed, self.team = (
+            samples,
+            sizing,
+            dataset.points,
+            config.seed,
+            team,
+        )
+        strength = float(np.interp(np.log(len(samples)), np.log([_FEW_IMAGES, _MANY_IMAGES]), (1, 0)))
+        self.augmenter = Augmenter(sizing.canvas_wh, strength * recipe.augmentation, config.mirror, sizing.tiled)
+        fitting = max(_SMALLEST_BATCH, round(recipe.batch_size * 320**2 / math.prod(sizing.canvas_wh)))
+        self.batch_size = config.batch_size or min(recipe.batch_size, fitting)
+        # On the CPU, loading is a small part of a step and workers would only take its cores.
+        usual_workers = 0 if device.type == "cpu" else min(core_count() // team.size - 1, _MOST_WORKERS)
+        self.workers, self._pin = (
+            max(usual_workers, 0) if config.workers is None else config.workers,
+            device.type == "cuda",
+        )
         sizes = np.array([(sample.width, sample.height) for sample in samples])
         self._scales = np.full(len(sizes), sizing.scale) if sizing.tiled else sizing.size / sizes.max(1)
-        self._cache = ImageCache(samples, self._scales * _CACHE_HEADROOM, BUDGET_BYTES // max(workers, 1))
+        self._cache = ImageCache(samples, self._scales * _CACHE_HEADROOM, BUDGET_BYTES // max(self.workers, 1))
         # An epoch shows each image once; a large one, in as many crops as would cover it.
-        crops = np.ceil(sizes.prod(1) * (self._scales / sizing.size) ** 2 - 1e-6).astype(int).clip(1)
-        self._epoch_indices = np.repeat(np.arange(len(samples)), crops)
-        self.steps_per_epoch = math.ceil(len(self._epoch_indices) / batch_size)
-        self._order: tuple[int, Array] = -1, self._epoch_indices
+        self._crops = np.ceil(sizes.prod(1) * (self._scales / sizing.size) ** 2 - 1e-6).astype(int).clip(1)
+        self.steps_per_epoch = math.ceil(self._crops.sum() / (self.batch_size * team.size))
+        self._order: tuple[int, Array] = -1, self._crops
 
-    def stream(self, first_step: int, mix: Callable[[int], bool], pin: bool) -> Iterator[Batch]:
+    def stream(self, first_step: int, mix: Callable[[int], bool]) -> Iterator[Batch]:
         """Endless batches from `first_step` on; `mix(step)` says whether that one may have mosaics."""
         keys = ((step, mix(step)) for step in count(first_step))
         if not self.workers:
@@ -67,7 +78,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
             None,
             sampler=keys,
             num_workers=self.workers,
-            pin_memory=pin,
+            pin_memory=self._pin,
             worker_init_fn=_quieten_worker,
             multiprocessing_context="spawn",
         )
@@ -75,7 +86,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
 
     def __getitem__(self, key: tuple[int, bool]) -> Batch:
         step, mix = key
-        rng = np.random.default_rng([self.seed, 1, step])
+        rng = np.random.default_rng([self.seed, 1, step * self.team.size + self.team.rank])
         indices = self._indices(step)
         images = self._cache.fetch(indices, 1 if self.workers else core_count())
         skipped = [str(image) for image in images if isinstance(image, UnreadableImage)]
@@ -93,8 +104,17 @@ class Batches(torch.utils.data.Dataset[Batch]):
     def _indices(self, step: int) -> list[int]:
         epoch, within = divmod(step, self.steps_per_epoch)
         if self._order[0] != epoch:
-            self._order = epoch, np.random.default_rng([self.seed, 0, epoch]).permutation(self._epoch_indices)
-        return self._order[1].take(within * self.batch_size + np.arange(self.batch_size), mode="wrap").tolist()
+            self._order = epoch, self._shuffled(np.random.default_rng([self.seed, 0, epoch]))
+        start = (within * self.team.size + self.team.rank) * self.batch_size
+        return self._order[1].take(start + np.arange(self.batch_size), mode="wrap").tolist()
+
+    def _shuffled(self, rng: np.random.Generator) -> Array:
+        order = rng.permutation(len(self.samples))
+        if not self.sizing.tiled:
+            return order
+        # A few large images give all their crops before the next few, so that each is decoded once an epoch.
+        groups = (order[start : start + _OPEN_IMAGES] for start in range(0, len(order), _OPEN_IMAGES))
+        return np.concatenate([rng.permutation(np.repeat(group, self._crops[group])) for group in groups])
 
     def _scene(self, index: int, pixels: Array | UnreadableImage) -> tuple[Scene, float]:
         sample = self.samples[index]
@@ -105,18 +125,16 @@ class Batches(torch.utils.data.Dataset[Batch]):
 
     def _objects(self, scenes: list[Scene]) -> Objects:
         boxes, labels, ignored = (np.concatenate(field) for field in list(zip(*scenes, strict=True))[1:])
+        image = np.repeat(np.arange(len(scenes)), [len(scene.labels) for scene in scenes])
         if self.points:
             boxes = boxes + np.array([-1, -1, 1, 1]) * self.sizing.object_size / 2
         else:
             least = min(_LEAST_AREA_CELLS * self.sizing.stride**2, self.sizing.object_size**2 / 6)
             ignored = ignored | (areas(boxes) < least)
-        image = np.repeat(np.arange(len(scenes)), [len(scene.labels) for scene in scenes])
+            # Specks that no grader asks for are background: left free, they come back as false alarms.
+            kept = areas(boxes) >= min(_SPECK_AREA * self.sizing.scale**2, self.sizing.object_size**2 / 4)
+            boxes, labels, ignored, image = boxes[kept], labels[kept], ignored[kept], image[kept]
         return Objects(*map(torch.from_numpy, (boxes.astype(np.float32), labels, image, ignored)))
-
-
-def default_workers(device: torch.device) -> int:
-    """On the CPU, loading is a small part of a step and workers would only take its cores."""
-    return 0 if device.type == "cpu" else min(core_count() - 1, _MOST_WORKERS)
 
 
 def _quieten_worker(_: int) -> None:

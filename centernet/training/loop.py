@@ -14,10 +14,12 @@ from tqdm import tqdm
 
 from centernet.models.checkpoint import save_model
 from centernet.runs import CHECKPOINT
-from centernet.training.loader import Batches
+from centernet.training.config import TrainConfig
+from centernet.training.loader import Batch, Batches
 from centernet.training.schedule import Budget, may_mix, rate_share
 from centernet.training.state import RunState
 from centernet.training.stepper import Stepper
+from centernet.training.team import Team
 from centernet.training.validation import Validator
 
 _MOST_VALIDATIONS = 20
@@ -28,17 +30,24 @@ _BAR = "{percentage:3.0f}%|{bar:20}| {desc}"
 
 class Loop:
     def __init__(
-        self, state: RunState, stepper: Stepper, batches: Batches, validate: Validator, budget: Budget, folder: Path
+        self,
+        state: RunState,
+        stepper: Stepper,
+        batches: Batches,
+        validate: Validator,
+        budget: Budget,
+        folder: Path,
+        team: Team,
     ) -> None:
         self.state, self.stepper, self.batches, self.validate = state, stepper, batches, validate
         self.budget, self.folder, self.progress = budget, folder, state.progress
+        self.team = team
 
     def run(self) -> None:
         """Train until the budget is spent or Ctrl-C is pressed. `state.best` then holds the weights to keep."""
-        progress, config, per_epoch = self.progress, self.state.config, self.batches.steps_per_epoch
-        progress.finished = False
+        progress, per_epoch = self.progress, self.batches.steps_per_epoch
         self._started = time.monotonic() - progress.seconds
-        stream = self.batches.stream(progress.step, lambda n: may_mix(self.done(n)), self.stepper.device.type == "cuda")
+        stream = self.batches.stream(progress.step, lambda n: may_mix(self.done(n)))
         self._save()
         skipped: set[str] = set()
         quiet = not sys.stderr.isatty()
@@ -51,9 +60,8 @@ class Loop:
                 for message in set(batch.skipped) - skipped:
                     bar.write(f"Skipped: {message}", sys.stderr)
                     skipped.add(message)
-                self.stepper.freeze_backbone(progress.step < config.freeze_epochs * per_epoch)
-                torch.manual_seed(config.seed * 1_000_003 + progress.step)
-                losses = self.stepper.step(batch, progress.step, rate_share(self.done(progress.step)))
+                done = self.team.agree(self.done(progress.step))
+                losses = _learn(self.stepper, batch, self.state.config, progress.step, per_epoch, done)
                 progress.loss_sums = {name: progress.loss_sums.get(name, 0) + loss for name, loss in losses.items()}
                 progress.step, progress.loss_steps = progress.step + 1, progress.loss_steps + 1
                 progress.seconds = time.monotonic() - self._started
@@ -64,16 +72,15 @@ class Loop:
                     self._save()
                 bar.set_description_str(self._status(sum(losses.values())), refresh=False)
                 bar.update(min(self.done(progress.step), 1) - bar.n)
+        self.team.agree(None)
         self._save()
         if not progress.finished and progress.step:
             # After the save, so that a resumed run does not know of this extra validation.
             self._end_epoch(True)
 
     def done(self, step: int) -> float:
-        """The share of the budget that is spent, counting the last validation as spent already."""
-        progress = self.progress
-        reserve = progress.validation_seconds / max(progress.validations, 1)
-        return self.budget.progress(step / self.batches.steps_per_epoch, progress.seconds + reserve)
+        """The share of the budget that is spent."""
+        return self.budget.progress(step / self.batches.steps_per_epoch, self.progress.spent)
 
     def _validation_is_due(self) -> bool:
         progress = self.progress
@@ -119,8 +126,27 @@ class Loop:
         metric = "AP" if self.state.spec.points else "mAP"
         best = f", best {metric} {progress.best_score:.3f}" if progress.validations else ""
         epoch = (progress.step - 1) // self.batches.steps_per_epoch + 1
-        rate = progress.step * self.batches.batch_size / progress.seconds
+        rate = progress.step * self.batches.batch_size * self.team.size / progress.seconds
         return f"epoch {epoch}, loss {loss:.2f}{best}, {rate:.0f} images/s, {tqdm.format_interval(left)} left"
+
+
+def follow(state: RunState, stepper: Stepper, batches: Batches, team: Team) -> None:
+    """The loop of every rank but the leader, which says before each step how far the run is, or that it is over."""
+    done: float | None = 0.0
+    stream = batches.stream(state.progress.step, lambda _: may_mix(done or 0))
+    with _patient_interrupt():
+        for step, batch in enumerate(stream, state.progress.step):
+            if (done := team.agree(done)) is None:
+                return
+            _learn(stepper, batch, state.config, step, batches.steps_per_epoch, done)
+
+
+def _learn(
+    stepper: Stepper, batch: Batch, config: TrainConfig, step: int, per_epoch: int, done: float
+) -> dict[str, float]:
+    stepper.freeze_backbone(step < config.freeze_epochs * per_epoch)
+    torch.manual_seed(config.seed * 1_000_003 + step)
+    return stepper.step(batch, step, rate_share(done))
 
 
 @contextmanager

@@ -1,12 +1,12 @@
 """A training run from start to finish."""
 
-import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
 import torch
 
 from centernet.console import note
@@ -14,22 +14,20 @@ from centernet.datasets.dataset import Dataset
 from centernet.datasets.sizing import Sizing, choose_sizing
 from centernet.datasets.summary import short_summary
 from centernet.errors import UserError
+from centernet.models.base import Detector
 from centernet.models.checkpoint import build_model
 from centernet.models.devices import pick_device
 from centernet.runs import OUTPUTS, STATE, Run, claim_for_run, new_folder
 from centernet.training import setup
-from centernet.training.augment import Augmenter
 from centernet.training.config import TrainConfig, TrainOptions
 from centernet.training.finish import finish
-from centernet.training.loader import Batches, default_workers
-from centernet.training.loop import Loop
+from centernet.training.loader import Batches
+from centernet.training.loop import Loop, follow
 from centernet.training.schedule import Budget
 from centernet.training.state import RunState
 from centernet.training.stepper import Stepper
+from centernet.training.team import Team, joined_team
 from centernet.training.validation import Validator
-
-# Augmentation is at full strength up to the first number of images, and at its mildest from the second.
-_FEW_IMAGES, _MANY_IMAGES = 500, 5000
 
 
 def run_training(out: str | os.PathLike[str] | None, resume: bool, **options: Unpack[TrainOptions]) -> Run:
@@ -38,66 +36,63 @@ def run_training(out: str | os.PathLike[str] | None, resume: bool, **options: Un
         for name, value in options.items()
         if value is not None
     }
-    if resume:
-        folder = Path(out) if out else _newest_resumable()
-        state = RunState.load(folder)
-        state.accept(given)
-        config, source = state.config, None
-        note(f"Resuming {folder}")
-    else:
-        config = TrainConfig(**given)
-    device = pick_device(config.device)
+    with joined_team() as team:
+        return _train(Path(out) if out else None, resume, given, team)
+
+
+def _train(folder: Path | None, resume: bool, given: dict[str, Any], team: Team) -> Run:
+    folder = folder or (_newest_resumable() if resume else None)
+    earlier = RunState.load(folder, given) if folder and resume else None
+    config = earlier.config if earlier else TrainConfig(**given)
+    device = team.own_device(pick_device(config.device))
     dataset = setup.training_data(config)
     note(short_summary(dataset))
-    config = replace(config, data=dataset.source, images=dataset.image_folder)
-    sizing, digest = choose_sizing(dataset, config.size, config.tile), setup.data_digest(dataset)
-    if resume:
-        if digest != state.data_digest:
-            raise UserError(f"cannot resume with other data: {dataset.source} is not what --data was for {folder}")
-        model, state.config = build_model(state.spec), config
-    else:
-        source = setup.starting_weights(config)
-        config = replace(config, model=source.spec.architecture) if source and "model" not in given else config
-        model = setup.new_model(config, dataset, sizing, source)
-        state = RunState(config, model.spec, digest, dataset.format)
+    sizing = choose_sizing(dataset, config.size, config.tile)
+    state, model = _resumed(earlier, dataset) if earlier else _new(config, "model" in given, dataset, sizing)
+    config = state.config = replace(state.config, data=dataset.source, images=dataset.image_folder)
     setup.keep_validation_unseen(dataset, state.spec.provenance)
-    stepper = Stepper(model, config, device)
-    if resume:
-        state.restore(stepper)
-    batches = make_batches(dataset, sizing, config, device)
-    validator = Validator(stepper.average, dataset, stepper.bfloat16)
+    stepper = Stepper(model, config, device, team.size > 1)
+    state.restore(stepper)
+    batches = Batches(dataset, sizing, config, device, team)
     budget = Budget.choose(config, len(dataset.splits["train"]), dataset.source == "demo")
-    spent = budget.progress(state.progress.step / batches.steps_per_epoch, state.progress.seconds * 1.01)
-    if state.progress.finished and spent >= 1 and Run(folder).metrics.get("validation"):
-        raise UserError(
-            f"{folder} has finished; to train it further, give more than its {budget} as --epochs or --minutes"
-        )
-    if not resume:
-        folder = claim_for_run(Path(out)) if out else new_folder(OUTPUTS / f"{dataset.name}-{config.model}")
-    precision = " in bfloat16" if stepper.bfloat16 else ""
-    note(f"Training {config.model} from {state.spec.provenance.started_from}: {sizing}, on {device}{precision}")
-    note(f"It will take {budget}. Ctrl-C stops early and keeps the model. Writing to {folder}")
-    try:
-        if not (state.progress.finished and spent >= 1):
-            Loop(state, stepper, batches, validator, budget, folder).run()
-    except (MemoryError, RuntimeError) as error:
-        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "allocate" not in str(error):
-            raise
-        raise UserError(
-            f"out of memory; lower --batch-size ({batches.batch_size}) or --size ({sizing.size})"
-        ) from error
+    progress = state.progress
+    # A run that was killed after its last step still has its files to write.
+    complete = progress.finished and budget.progress(progress.step / batches.steps_per_epoch, progress.spent) >= 1
+    if complete and folder and Run(folder).metrics.get("validation"):
+        raise UserError(f"{folder} has finished; to train it further, give more than {budget} as --epochs or --minutes")
+    if not team.leads:
+        follow(state, stepper, batches, team)
+        return Run(team.agree(Path()))
+
+    validator = Validator(stepper.average, dataset, stepper.bfloat16)
+    if folder is None:
+        folder = new_folder(OUTPUTS / f"{dataset.name}-{config.model}")
+    elif not earlier:
+        claim_for_run(folder)
+    where = f"{device}{' in bfloat16' * stepper.bfloat16}{f', in {team.size} processes' * (team.size > 1)}"
+    note(f"Training {config.model} from {state.spec.provenance.started_from}: {sizing}, on {where}")
+    note(
+        f"{'Resuming' if earlier else 'Writing to'} {folder}. It takes {budget}; Ctrl-C stops early and keeps the model"
+    )
+    progress.finished = complete
+    with _explaining_memory(batches, sizing):
+        Loop(state, stepper, batches, validator, budget, folder, team).run()
     finish(state, stepper.average, dataset, folder)
-    return Run(folder)
+    return Run(team.agree(folder))
 
 
-def make_batches(dataset: Dataset, sizing: Sizing, config: TrainConfig, device: torch.device) -> Batches:
-    samples = dataset.splits["train"]
-    strength = float(np.interp(np.log(len(samples)), np.log([_FEW_IMAGES, _MANY_IMAGES]), (1, 0)))
-    augmenter = Augmenter(sizing.canvas_wh, strength * config.recipe.augmentation, config.mirror, sizing.tiled)
-    workers = default_workers(device) if config.workers is None else config.workers
-    usual = config.recipe.batch_size
-    batch_size = config.batch_size or min(usual, max(4, round(usual * 320**2 / math.prod(sizing.canvas_wh))))
-    return Batches(samples, sizing, augmenter, batch_size, config.seed, dataset.points, workers)
+def _new(config: TrainConfig, model_named: bool, dataset: Dataset, sizing: Sizing) -> tuple[RunState, Detector]:
+    source = setup.starting_weights(config)
+    if source and not model_named:
+        config = replace(config, model=source.spec.architecture)
+    model = setup.new_model(config, dataset, sizing, source)
+    return RunState(config, model.spec, setup.data_digest(dataset), dataset.format), model
+
+
+def _resumed(state: RunState, dataset: Dataset) -> tuple[RunState, Detector]:
+    if setup.data_digest(dataset) != state.data_digest:
+        raise UserError(f"cannot resume with other data: {dataset.source} is not what the run had as --data")
+    return state, build_model(state.spec)
 
 
 def _newest_resumable() -> Path:
@@ -105,3 +100,14 @@ def _newest_resumable() -> Path:
     if not states:
         raise UserError(f"there is no run to resume under {OUTPUTS}/; name its folder with --out")
     return states[-1].parent
+
+
+@contextmanager
+def _explaining_memory(batches: Batches, sizing: Sizing) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "alloc" not in str(error):
+            raise
+        mend = f"lower --batch-size ({batches.batch_size}) or --size ({sizing.size})"
+        raise UserError(f"out of memory; {mend}") from error

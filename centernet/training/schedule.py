@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from centernet.training.config import TrainConfig
 
-_WARM_UP, _FINAL_RATE, _MIX_UNTIL = 0.05, 0.02, 0.9
+_WARM_UP, _FINAL_RATE, _MIX_UNTIL = 0.05, 0.02, 0.75
 _MOST_DEFAULT_EPOCHS = 300
 
 

@@ -34,6 +34,11 @@ class Progress:
     loss_sums: dict[str, float] = field(default_factory=dict)
     history: list[dict[str, Any]] = field(default_factory=list)
 
+    @property
+    def spent(self) -> float:
+        """Seconds, counting the closing validation as spent already."""
+        return self.seconds + self.validation_seconds / max(self.validations, 1)
+
 
 @dataclass
 class RunState:
@@ -79,7 +84,7 @@ class RunState:
         write_atomically(folder / METRICS, json.dumps(metrics, indent=1))
 
     @classmethod
-    def load(cls, folder: Path) -> "RunState":
+    def load(cls, folder: Path, options: dict[str, Any]) -> "RunState":
         path = folder / STATE
         if not path.is_file():
             raise UserError(f"there is nothing to resume in {folder}: it has no {STATE}")
@@ -87,21 +92,22 @@ class RunState:
         spec = ModelSpec.from_json(content.get("spec"), path)
         config, progress = TrainConfig(**content["config"]), Progress(**content["progress"])
         digest, data_format = content["data"]
-        return cls(config, spec, digest, data_format, progress, content["best"], content["tensors"])
+        return cls(
+            _continued(config, options), spec, digest, data_format, progress, content["best"], content["tensors"]
+        )
 
     def restore(self, stepper: Stepper) -> None:
-        stepper.model.load_state_dict(self.tensors["model"])
-        stepper.average.load_state_dict(self.tensors["average"])
-        if "optimizer" in self.tensors:
-            stepper.optimizer.load_state_dict(self.tensors["optimizer"])
-        self.tensors = {}
+        while self.tensors:
+            part, saved = self.tensors.popitem()
+            getattr(stepper, part).load_state_dict(saved)
 
-    def accept(self, options: dict[str, Any]) -> None:
-        """Take the options given with `--resume`. Only the budget, the hardware and the data's place may change."""
-        for name, value in options.items():
-            if name not in _FREE_ON_RESUME and value != (was := getattr(self.config, name)):
-                earlier = f"with {flag(name)} {was}" if was is not None else f"without {flag(name)}"
-                raise UserError(f"cannot resume with {flag(name)} {value}: the run was started {earlier}")
-        if "epochs" in options or "minutes" in options:
-            options = {"epochs": None, "minutes": None} | options
-        self.config = replace(self.config, **options)
+
+def _continued(config: TrainConfig, options: dict[str, Any]) -> TrainConfig:
+    """Take the options given with `--resume`. Only the budget, the hardware and the data's place may change."""
+    for name, value in options.items():
+        if name not in _FREE_ON_RESUME and value != (was := getattr(config, name)):
+            earlier = f"with {flag(name)} {was}" if was is not None else f"without {flag(name)}"
+            raise UserError(f"cannot resume with {flag(name)} {value}: the run was started {earlier}")
+    if "epochs" in options or "minutes" in options:
+        options = {"epochs": None, "minutes": None} | options
+    return replace(config, **options)

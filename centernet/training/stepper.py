@@ -4,6 +4,7 @@ import copy
 import math
 
 import torch
+from torch import Tensor, nn
 
 from centernet.errors import UserError
 from centernet.models.base import Detector
@@ -17,16 +18,31 @@ _AVERAGE_EVERY = 4
 _AVERAGED_SHARE = 0.1  # the average looks back over about this share of the steps so far
 
 
-class Stepper:
-    """`average` is the model that is validated and kept."""
+class _Losses(nn.Module):
+    """DistributedDataParallel watches only `forward`."""
 
-    def __init__(self, model: Detector, config: TrainConfig, device: torch.device) -> None:
+    def __init__(self, model: Detector) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, images: Tensor, objects: Objects) -> dict[str, Tensor]:
+        return self.model.losses(images, objects)
+
+
+class Stepper:
+    """`average` is the model that is validated and kept. If `shared`, gradients are averaged over all processes."""
+
+    def __init__(self, model: Detector, config: TrainConfig, device: torch.device, shared: bool = False) -> None:
         keep_freed_memory()
         self.model = model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average: Detector = copy.deepcopy(self.model).eval()
         self.device, self.bfloat16, recipe = device, gains_from_bfloat16(device), config.recipe
         rate = config.learning_rate or recipe.learning_rate
         self.optimizer = Optimizer(model, rate, recipe.backbone_rate_share, recipe.orthogonal_updates, self.bfloat16)
+        self._losses: nn.Module = _Losses(self.model)
+        if shared:
+            unused = model.spec.points or config.freeze_epochs > 0
+            self._losses = nn.parallel.DistributedDataParallel(self._losses, find_unused_parameters=unused)
         self._freezable = [parameter for parameter in model.pretrained_part().parameters() if parameter.requires_grad]
         self._averaged, self._trained = (
             [tensor for tensor in each.state_dict().values() if tensor.is_floating_point()]
@@ -42,7 +58,7 @@ class Stepper:
         """Learn from one batch, and return its named losses."""
         images, *fields = (tensor.to(self.device, non_blocking=True) for tensor in (batch.images, *batch.objects))
         with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
-            losses = self.model.losses(images, Objects(*fields))
+            losses = self._losses(images, Objects(*fields))
         stacked = torch.stack([loss.float() for loss in losses.values()])
         stacked.sum().backward()
         values = dict(zip(losses, stacked.tolist(), strict=True))

@@ -8,6 +8,7 @@ import pytest
 import centernet
 from centernet.boxes import iou
 from centernet.export import job
+from centernet.images import read_image
 from tests.support import ROOT
 
 
@@ -47,3 +48,11 @@ def test_the_documented_onnxruntime_lines(run, scenes):
     expected = predictor("photo.jpg")
     assert [name for name, _, _ in scope["found"]] == [predictor.classes[label] for label in expected.labels]
     assert np.allclose([box for _, _, box in scope["found"]], expected.boxes, atol=1)
+
+
+def test_flip_gives_mirrored_boxes_for_a_mirrored_image(cli, run, scenes):
+    assert cli("export", run.folder, "--flip", "--out", "m.onnx").status == 0
+    pixels = read_image(scenes / "scene0001.jpg").pixels
+    found, mirrored = map(centernet.load("m.onnx"), (pixels, pixels[:, ::-1]))
+    assert len(found) > 0
+    assert np.allclose(mirrored.boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (256, 0, 256, 0), found.boxes, atol=0.1)

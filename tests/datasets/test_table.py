@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from centernet.datasets.load import load_dataset
@@ -86,3 +88,22 @@ def test_split_column_and_background_row(tmp_path):
     photo(tmp_path / "b.jpg")
     dataset = read(tmp_path, "image,split,label,xmin,ymin,xmax,ymax\na.jpg,TRAIN,cat,1,2,30,40\nb.jpg,Validation,,,,,")
     assert [(s.name, len(s.boxes)) for s in dataset.split("val")] == [("b.jpg", 0)]
+
+
+def test_results_left_among_the_labels_are_not_labels(tmp_path):
+    write(tmp_path / "found.csv", "source,label,score,x0,y0,x1,y1\na.jpg,cat,0.9,1,2,30,40")
+    assert objects_of(read(tmp_path, CLEAN)) == {"a.jpg": CAT_AND_DOG}
+
+
+def test_paths_that_lead_out_of_the_folder(tmp_path):
+    photo(tmp_path / "holiday/a.jpg")
+    labels = write(tmp_path / "labels/all.csv", CLEAN.replace("a.jpg", "../holiday/a.jpg"))
+    assert objects_of(load_dataset(labels)) == {"a.jpg": CAT_AND_DOG}
+
+
+def test_archive_in_an_archive(tmp_path):
+    read(tmp_path / "set", CLEAN)
+    shutil.make_archive(tmp_path / "outer/inner", "gztar", tmp_path / "set")
+    assert objects_of(load_dataset(shutil.make_archive(tmp_path / "outer", "zip", tmp_path / "outer"))) == {
+        "a.jpg": CAT_AND_DOG
+    }

@@ -35,7 +35,7 @@ def test_one_error_of_each_kind():
     # Class 0 has AP 0.5 up to recall 1/3, which is 34 of the 101 recalls; class 1 has none.
     assert failures.costs["false_alarm"] == pytest.approx(34 / 101 * 0.5 / 2)
     assert failures.costs["wrong_class"] == pytest.approx(0.5)
-    assert failures.costs["missed"] == pytest.approx((51 - 34) / 101 * 0.5 / 2)
+    assert failures.costs["missed"] == pytest.approx(33 / 101 * 2 / 6 / 2)  # a second hit, in sixth place
     assert failures.costs["loose_box"] == pytest.approx(33 / 101 * 0.5 / 2)
     assert failures.costs["duplicate"] == 0
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 
@@ -65,9 +67,10 @@ def test_encode_then_decode(boxes, labels):
     assert found.labels[0, kept][order].tolist() == labels
 
 
-def test_a_plateau_gives_one_box():
+@pytest.mark.parametrize("most", [100, 1000])
+def test_a_plateau_gives_one_box(most):
     scores, edges = encoded(objects([(20, 10, 140, 90)]))
-    assert (decode(scores.clamp(max=0.5), edges, SPEC).scores > 0.1).sum() == 1
+    assert (decode(scores.clamp(max=0.5), edges, replace(SPEC, max_detections=most)).scores > 0.1).sum() == 1
 
 
 def test_decoding_is_batched():

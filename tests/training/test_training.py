@@ -20,7 +20,8 @@ from centernet.errors import UserError
 from centernet.training.augment import Augmenter, Scene
 from centernet.training.config import TrainConfig
 from centernet.training.image_cache import ImageCache
-from centernet.training.run import make_batches
+from centernet.training.loader import Batches
+from centernet.training.team import Team
 from tests.support import ROOT, photo, write
 
 QUICK = {"epochs": 2, "size": 64}
@@ -146,9 +147,10 @@ def test_augmented_boxes_follow_the_pixels(seed):
 def test_spawned_workers_make_the_same_batches(few_scenes):
     dataset = load_dataset(few_scenes)
     streams = [
-        make_batches(dataset, choose_sizing(dataset, 64), TrainConfig(workers=n), torch.device("cpu")) for n in (0, 2)
+        Batches(dataset, choose_sizing(dataset, 64), TrainConfig(workers=n), torch.device("cpu"), Team())
+        for n in (0, 2)
     ]
-    alone, shared = (batches.stream(3, lambda _: True, False) for batches in streams)
+    alone, shared = (batches.stream(3, lambda _: True) for batches in streams)
     images = [(next(alone).images, next(shared).images) for _ in range(4)]
     assert all(torch.equal(*pair) for pair in images)
     assert not torch.equal(images[0][1], images[2][1])

@@ -61,6 +61,8 @@ def read(tree: Tree, finder: ImageFinder) -> Labels:
         with understanding(path):
             if header := tables.find_header(text, lambda keys: _columns(keys) is not None):
                 delimiter, header_line, keys = header
+                if "score" in keys and not tree.named_file:  # a detector's results, left among the labels
+                    continue
                 # Joined files repeat their header.
                 body = [
                     (line, cells)

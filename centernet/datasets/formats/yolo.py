@@ -1,5 +1,6 @@
 """YOLO text labels, in the Ultralytics, Roboflow, Darknet and Label Studio layouts."""
 
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -66,10 +67,12 @@ def _starts_like_label(path: str) -> bool:
 def _config(tree: Tree) -> tuple[str, dict[str, Any]]:
     configs = {}
     for path in tree.label_files(".yaml", ".yml") or tree.files(".yaml", ".yml"):
+        content = Path(path).read_bytes()
+        if b"names" not in content.replace(b"\0", b""):
+            continue
         try:
-            with open(path, "rb") as file:
-                # Every value stays text: a class called `no` or `007` is neither a boolean nor a number.
-                config = yaml.load(file, yaml.BaseLoader)
+            # Every value stays text: a class called `no` or `007` is neither a boolean nor a number.
+            config = yaml.load(content, yaml.BaseLoader)
         except (yaml.YAMLError, RecursionError) as error:
             mark = getattr(error, "problem_mark", None)
             cause = getattr(error, "problem", None) or "it is not UTF-8 text"
