@@ -13,7 +13,7 @@ _USUAL_SIZE, _LARGEST_SIZE, _SMALLEST_SIZE, _TILE_SIZE = 320, 640, 128, 384
 _MOST_ENLARGEMENT = 2
 # The side, in input pixels, that a class's smaller objects should have; the side below which they need stride 4;
 # and the side below which shrinking has lost them.
-_COMFORTABLE_SIDE, _FINE_STRIDE_SIDE, _LOST_SIDE = 20, 14, 8
+_COMFORTABLE_SIDE, _FINE_STRIDE_SIDE, _LOST_SIDE = 25, 14, 8
 _SMALL_PERCENTILE = 20
 _GRADED_SIDE = 20**0.5
 _FEWEST_TO_JUDGE = 20

@@ -61,10 +61,10 @@ def merge_tiles(tiles: Array, parts: list[Detections], margin: float, point_radi
     found = Detections.concatenate(parts)
     starts = np.cumsum([0, *map(len, parts)])
     own_tile = np.repeat(tiles, np.diff(starts), 0)
-    inner_edge = own_tile != np.concatenate([tiles[:, :2].min(0), tiles[:, 2:].max(0)])
+    image = np.concatenate([tiles[:, :2].min(0), tiles[:, 2:].max(0)])
     # A point's object is cut while the point itself is still well inside the tile.
     margin = margin if point_radius is None else max(margin, point_radius)
-    cut = (inner_edge & (abs(found.boxes - own_tile) < margin)).any(1)
+    cut = ((own_tile != image) & (abs(found.boxes - own_tile) < margin)).any(1)
     seen_whole = np.zeros(len(found), bool)
     group = np.arange(len(found))
 
@@ -79,9 +79,8 @@ def merge_tiles(tiles: Array, parts: list[Detections], margin: float, point_radi
     for a, b in np.argwhere(np.triu((shared[..., 2:] > shared[..., :2]).all(2), 1)):
         ours, theirs = np.arange(starts[a], starts[a + 1]), np.arange(starts[b], starts[b + 1])
         for members, other in ((ours, tiles[b]), (theirs, tiles[a])):
-            boxes = found.boxes[members]
-            is_outer = other == np.concatenate([tiles[:, :2].min(0), tiles[:, 2:].max(0)])
-            seen_whole[members] |= (is_outer | ((boxes - other) * (1, 1, -1, -1) >= margin)).all(1)
+            clearance = (found.boxes[members] - other) * (1, 1, -1, -1)
+            seen_whole[members] |= ((other == image) | (clearance >= margin)).all(1)
         for first, second in _agreeing(found, ours, theirs, shared[a, b], point_radius):
             group[root(first)] = root(second)
     roots = np.array([root(index) for index in range(len(found))], np.int64)
@@ -95,7 +94,7 @@ def merge_tiles(tiles: Array, parts: list[Detections], margin: float, point_radi
         pieces = leaders[cut[leaders]]
         found.boxes[pieces] = np.hstack([low, high])[roots[pieces]]
     # A lone piece that a neighbouring tile saw whole, and did not report, is an artefact of the cut.
-    lone = np.bincount(roots, minlength=len(found))[roots[leaders]] == 1
+    lone = (np.bincount(roots, minlength=len(found))[roots[leaders]] == 1) | (point_radius is not None)
     leaders = leaders[~(cut[leaders] & seen_whole[leaders] & lone)]
     return found[leaders[np.argsort(-found.scores[leaders], kind="stable")]]
 

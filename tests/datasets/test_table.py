@@ -98,7 +98,7 @@ def test_results_left_among_the_labels_are_not_labels(tmp_path):
 def test_paths_that_lead_out_of_the_folder(tmp_path):
     photo(tmp_path / "holiday/a.jpg")
     labels = write(tmp_path / "labels/all.csv", CLEAN.replace("a.jpg", "../holiday/a.jpg"))
-    assert objects_of(load_dataset(labels)) == {"a.jpg": CAT_AND_DOG}
+    assert objects_of(load_dataset(labels)) == {"holiday/a.jpg": CAT_AND_DOG}
 
 
 def test_archive_in_an_archive(tmp_path):

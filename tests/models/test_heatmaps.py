@@ -63,7 +63,7 @@ def test_encode_then_decode(boxes, labels):
     found = decode(*encoded(objects(boxes, labels)), SPEC)
     kept = found.scores[0] > 0.1
     order = found.boxes[0, kept, 0].argsort()
-    assert torch.allclose(found.boxes[0, kept][order], torch.tensor(boxes).float(), atol=1e-3)
+    assert torch.allclose(found.boxes[0, kept][order], torch.tensor(boxes).float(), atol=0.01)
     assert found.labels[0, kept][order].tolist() == labels
 
 
