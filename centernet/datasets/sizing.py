@@ -18,6 +18,7 @@ _SMALL_PERCENTILE = 20
 _GRADED_SIDE = 20**0.5
 _FEWEST_TO_JUDGE = 20
 _MAX_DETECTIONS = 4000
+_EVEN_QUARTILE_RATIO = 1.25
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Sizing:
     tiled: bool
     object_size: float
     max_detections: int
+    even_sizes: bool
 
     def __str__(self) -> str:
         crops = f", on crops at {self.scale:.2f} of the images' size" if self.tiled else ""
@@ -72,6 +74,7 @@ def choose_sizing(dataset: Dataset, size: int | None = None, tile: bool | None =
         tiled=bool(tile),
         object_size=float(np.median(shares) * side),
         max_detections=int(np.clip(1.5 * most, 100, max(_MAX_DETECTIONS, most))),
+        even_sizes=not dataset.points and _quartile_ratio(shares, labels) < _EVEN_QUARTILE_RATIO,
     )
 
 
@@ -81,6 +84,13 @@ def _small_share(shares: Array, labels: Array) -> float:
     common = np.flatnonzero(counts >= max(_FEWEST_TO_JUDGE, 0.02 * len(labels)))
     groups = [shares, *(shares[labels == label] for label in common)]
     return max(min(float(np.percentile(group, _SMALL_PERCENTILE)) for group in groups), 1e-5)
+
+
+def _quartile_ratio(shares: Array, labels: Array) -> float:
+    """How much a class's upper quartile of sizes exceeds its lower one, averaged over the objects."""
+    classes, counts = np.unique(labels, return_counts=True)
+    ratios = [np.divide(*np.percentile(shares[labels == label], (75, 25))) for label in classes]
+    return float(np.average(ratios, weights=counts))
 
 
 def _nearest(side: float) -> int:

@@ -51,7 +51,8 @@ class Detector(nn.Module):
         boxes, scores, labels = (output[0].cpu().numpy() for output in self(inputs)[:3])
         found: list[list[tuple[float, int, int, float, float]]] = [[] for _ in self.spec.classes]
         width, height = letterbox.image_wh
-        for (x0, y0, x1, y1), score, label in zip(letterbox.undo(boxes).tolist(), scores.tolist(), labels, strict=True):
+        rows = zip(scores.tolist(), letterbox.undo(boxes).tolist(), labels, strict=True)
+        for score, (x0, y0, x1, y1), label in sorted(rows, reverse=True):
             if score > 0 and len(found[label]) < _DETECTIONS_PER_CLASS:
                 x, y = min(round((x0 + x1) / 2), width - 1), min(round((y0 + y1) / 2), height - 1)
                 found[label].append((score, x, y, (x1 - x0) / 2, (y1 - y0) / 2))

@@ -40,6 +40,9 @@ def decode(scores: Tensor, edges: Tensor, spec: ModelSpec) -> Decoded:
     around = (y * width + x) * on_map
     xy = torch.stack([x, y], -1).float()
     weights = scores.flatten(1).gather(1, (around + (index - cell)[..., None]).flatten(1)).view_as(around) * on_map
+    if spec.even_sizes:
+        # The heat around a peak is a steadier score than its height alone, but it grows with the object's size.
+        values = (values + 2 * weights.mean(2)) / 3 * (values > 0)
     if spec.points:
         # Points have no size; a nominal one lets the steps below treat them as boxes.
         centres, half = (xy + 0.5) * spec.stride, spec.object_size / 2
@@ -60,7 +63,7 @@ def decode(scores: Tensor, edges: Tensor, spec: ModelSpec) -> Decoded:
 
 
 def _repeats(boxes: Tensor, labels: Tensor, count: int, limit: float) -> Tensor:
-    """Marks the second peaks that a large object or a plateau gives. `boxes` are in falling score."""
+    """Marks the second peaks that a large object or a plateau gives. `boxes` are in falling peak height."""
     order = torch.arange(count, device=boxes.device)
     if count <= 2 * _RIVALS:
         rivals, rival_boxes, rival_labels = order, boxes[:, None], labels[:, None]

@@ -90,6 +90,7 @@ def new_model(config: TrainConfig, dataset: Dataset, sizing: Sizing, source: Det
         object_size=sizing.object_size,
         max_detections=sizing.max_detections,
         points=dataset.points,
+        even_sizes=sizing.even_sizes,
         scale=sizing.scale,
         tiled=sizing.tiled,
         category_ids=dataset.category_ids,

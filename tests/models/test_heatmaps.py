@@ -105,3 +105,12 @@ def test_ignored_regions_cost_nothing():
         < 1
         < losses(heat, objects([]))["heatmap"]
     )
+
+
+@pytest.mark.parametrize(("even_sizes", "first"), [(False, 0), (True, 1)])
+def test_with_even_sizes_a_broad_peak_outranks_a_spike(even_sizes, first):
+    scores, edges = encoded(objects([(10, 10, 18, 18), (60, 10, 150, 90)], [0, 1]))
+    scores[:, 1] *= 0.9
+    found = decode(scores, edges, replace(SPEC, even_sizes=even_sizes))
+    assert (found.scores > 0).sum() == 2
+    assert found.labels[0, found.scores[0].argmax()] == first
