@@ -3,13 +3,14 @@ quantised heatmap has plateaus and quantised edges are coarse."""
 
 import logging
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import onnx
 from onnxruntime import quantization
 
 from centernet.boxes import Array
+from centernet.export.conditioning import condition
 from centernet.export.stem import with_packed_stem
 
 _FLOAT_LAYERS = ("/network/heat/", "/network/box/")
@@ -23,10 +24,12 @@ class _Inputs(quantization.CalibrationDataReader):
         return next(self._feeds, None)
 
 
-def quantized(content: bytes, images: Iterable[Array]) -> bytes:
+def quantized(content: bytes, images: Sequence[Array]) -> bytes:
     """`images` are letterboxed training images, from which the activations' ranges are taken."""
     graph = onnx.load_from_string(content)
     body = [n for n in graph.graph.node if n.name.startswith("/network/") and not n.name.startswith(_FLOAT_LAYERS)]
+    condition(graph, [node for node in body if node.op_type == "Conv"], images)
+    conditioned = graph.SerializeToString()
     logging.disable(logging.WARNING)  # the quantiser gives advice through the root logger
     try:
         with tempfile.TemporaryDirectory() as scratch:
@@ -38,12 +41,12 @@ def quantized(content: bytes, images: Iterable[Array]) -> bytes:
                 op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
                 nodes_to_quantize=[node.name for node in body],
                 per_channel=True,
-                reduce_range=True,  # full 8-bit weights can saturate on x86 without VNNI
+                reduce_range=True,
                 activation_type=quantization.QuantType.QUInt8,
                 extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.05},
             )
             result = onnx.load(path)
     finally:
         logging.disable(logging.NOTSET)
-    with_packed_stem(result, onnx.load_from_string(content))
+    with_packed_stem(result, onnx.load_from_string(conditioned))
     return result.SerializeToString()

@@ -73,4 +73,4 @@ def _resized(spec: ModelSpec, size: tuple[int, ...]) -> ModelSpec:
 def _calibrated(graph: bytes, predictor: Predictor, dataset: Dataset) -> bytes:
     pictures = (predictor.try_read(sample.path) for sample in spread(dataset.split("train"), _CALIBRATION_IMAGES))
     views = (view for p in pictures if isinstance(p, Picture) for view in spread(predictor.views(p), 2))
-    return quantized(graph, (view.pixels for view in views))
+    return quantized(graph, [view.pixels for view in views])

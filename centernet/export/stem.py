@@ -10,9 +10,9 @@ import onnx
 from onnx import helper, numpy_helper
 
 from centernet.boxes import Array
+from centernet.export.conditioning import WEIGHT_LEVELS
 
 _RUN = 4
-_WEIGHT_LIMIT = 63  # seven bits, like the other layers
 
 
 def with_packed_stem(quantized: onnx.ModelProto, original: onnx.ModelProto) -> None:
@@ -31,7 +31,7 @@ def with_packed_stem(quantized: onnx.ModelProto, original: onnx.ModelProto) -> N
     grey = np.round(-offset / gain).mean().astype(np.uint8)  # what the padding now stands for
     bias = values[stem.input[2]] + np.einsum("ocyx,c->o", kernel, offset + grey * gain)
     weights = _packed(kernel * gain[:, None, None])
-    scales = np.maximum(abs(weights).max((1, 2, 3)), abs(np.tile(bias, 2)) / 2**24).clip(1e-12) / _WEIGHT_LIMIT
+    scales = np.maximum(abs(weights).max((1, 2, 3)), abs(np.tile(bias, 2)) / 2**24).clip(1e-12) / WEIGHT_LEVELS
     constants = {
         "runs": np.array([0, 0, -1, 3 * _RUN]),
         "pixels": np.array([0, 0, -1, len(kernel)]),

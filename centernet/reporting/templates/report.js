@@ -21,7 +21,7 @@ const views = images.map(({ name, size: [width, height], uri, truths }) => {
   const labelled = svg("g", {}, ...truths.map((truth) => mark(truth, truth[4] ? "truth" : "ignored", unit)));
   const found = svg("g", { class: "found", "font-size": unit });
   const frame = svg("svg", { viewBox: `0 0 ${width} ${height}` }, picture, labelled, found);
-  byId("images").append(html("figure", {}, frame, html("figcaption", {}, name)));
+  byId("images").append(html("figure", {}, frame, html("figcaption", { title: name }, name.split("/").pop())));
   return { picture, found, unit };
 });
 
