@@ -13,7 +13,7 @@ from centernet.datasets.labels import Entry, LabelError, Labels
 from centernet.datasets.locate import ImageFinder
 from centernet.datasets.own_split import declared_splits
 from centernet.datasets.pairing import backgrounds, pair
-from centernet.datasets.repair import mostly_points, repaired, to_sample
+from centernet.datasets.repair import mostly_points, repaired, to_sample, unify_spellings
 from centernet.datasets.split import DEFAULT_SPLIT_SEED, settle_splits
 from centernet.datasets.storage import unpacked
 from centernet.datasets.tree import Tree, suffix_of
@@ -49,7 +49,8 @@ def load_dataset(
         entries += backgrounds(labels, tree, {error.file for error in errors})
     for entry, splits in zip(entries, declared_splits(labels, entries, tree, finder), strict=True):
         entry.splits = splits
-
+    if not labels.classes:
+        unify_spellings(entries, labels.problems)
     classes = [*labels.classes, *sorted({shape.name for e in entries for shape in e.shapes} - set(labels.classes))]
     if not any(entry.shapes for entry in entries):
         raise UserError(f"{source} has {labels.format} labels, but not one box or point in them")

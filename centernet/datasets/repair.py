@@ -1,6 +1,7 @@
 """From what label files say about an image to clean boxes on its upright pixels."""
 
 import math
+from collections import Counter
 
 import numpy as np
 
@@ -92,6 +93,18 @@ def _clean(entry: Entry, header: Header, points: bool, problems: list[Problem]) 
             continue
         kept[name, x0, y0, x1, y1] = Shape(name, x0, y0, x1, y1, crowd, area if area > 0 else (x1 - x0) * (y1 - y0))
     return list(kept.values())
+
+
+def unify_spellings(entries: list[Entry], problems: list[Problem]) -> None:
+    """Typed class names that differ only in case become the commonest of them. Single letters stay apart."""
+    spellings = Counter(shape.name for entry in entries for shape in entry.shapes if len(shape.name) > 1)
+    usual = {name.casefold(): name for name, _ in reversed(spellings.most_common())}
+    renamed = {name: usual[name.casefold()] for name in spellings if usual[name.casefold()] != name}
+    for entry in entries if renamed else ():
+        for index, shape in enumerate(entry.shapes):
+            if name := renamed.get(shape.name):
+                problems.append(Problem(entry.file, "class name in another case merged", f"{shape.name} into {name}"))
+                entry.shapes[index] = shape._replace(name=name)
 
 
 def mostly_points(entries: list[Entry]) -> bool:

@@ -19,6 +19,7 @@ def read(root, text):
     "text",
     [
         CLEAN,
+        CLEAN + "a.jpg,CAT,10,20,40,60",
         "\ufeff" + CLEAN.replace("\n", "\r\n").rstrip(),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", ";").replace(";10;", ";10,0;"),
@@ -53,6 +54,7 @@ def test_every_way_of_saving_gives_the_same_boxes(tmp_path, text):
         (CLEAN + "a.jpg,cat,ten,20,40,60", "line 4: 'ten' is not a number"),
         (CLEAN + "a.jpg,cat,10,5,20,40,60", "line 4: 7 cells under 6 headings"),
         (CLEAN + 'a.jpg,cat,10,20,"1,040",60', "line 4: .*thousands"),
+        (CLEAN.replace(",", ";") + "a.jpg;cat;10,5;20;1.040;60", "line 4: .*thousands"),
         (CLEAN + "a.jpg,,10,20,40,60", "line 4: .*no class name"),
         (CLEAN.replace("cat", "café").encode("cp1252"), "not UTF-8"),
     ],

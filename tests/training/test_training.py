@@ -62,6 +62,13 @@ def test_minutes_end_the_run_with_a_model(few_scenes):
     assert centernet.load(run).classes == ["ball", "crate", "cone", "star"]
 
 
+@pytest.mark.parametrize("model", ["small", "large"])
+def test_the_larger_models_learn_and_export(few_scenes, model):
+    run = centernet.train(data=few_scenes, model=model, epochs=12, size=96)
+    assert run.metrics["history"][-1]["loss"] < 0.8 * run.metrics["history"][0]["loss"]
+    assert run.metrics["best_map_50"] > 0
+
+
 def test_non_finite_loss_stops_with_its_cause(few_scenes):
     with pytest.raises(UserError, match=r"diverged at step \d+: the \w+ loss is (nan|inf).*--learning-rate"):
         centernet.train(data=few_scenes, learning_rate=1e9, epochs=9, size=64)

@@ -45,7 +45,6 @@ _LAYOUTS = (
 )
 _UNNAMED_CLASS = "object"
 _NUMBER = re.compile(r"-?[\d.,]+")
-_GROUPED_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
 @dataclass
@@ -108,6 +107,8 @@ def _entries(
     layout = columns.layout
     if layout[2:] == ("w", "h") and _sizes_are_the_images(path, [record for _, record in records[:20]], finder):
         layout = layout[:2]
+    decimal_commas = len(layout) > 1 and any("," in record[role] for _, record in records for role in layout)
+    grouping = "," if delimiter == "," else "." if decimal_commas else ""
     entries: dict[tuple[str, str | None], Entry] = {}
     for line, record in records:
         with understanding(path, line):
@@ -118,7 +119,7 @@ def _entries(
                 size = stated_size(record.get("image_w"), record.get("image_h"))
                 entries[image, split] = Entry(path, (image,), stated_wh=size, splits=frozenset(filter(None, [split])))
             if any(record[role] for role in layout):  # else the row lists a background image
-                entries[image, split].shapes.append(_shape(record, layout, delimiter))
+                entries[image, split].shapes.append(_shape(record, layout, grouping))
     extents = [max(shape.x1, shape.y1) for entry in entries.values() for shape in entry.shapes]
     fractions = bool(extents) and max(extents) < 2 and any(extent % 1 for extent in extents)
     for entry in entries.values():
@@ -147,7 +148,7 @@ def _sizes_are_the_images(path: str, records: list[dict[str, str]], finder: Imag
     return sum(same) > len(same) / 2
 
 
-def _shape(record: dict[str, str], layout: tuple[str, ...], delimiter: str) -> Shape:
+def _shape(record: dict[str, str], layout: tuple[str, ...], grouping: str) -> Shape:
     name = class_name(tables.from_text(record.get("class", _UNNAMED_CLASS)))
     cells = [record[role] for role in layout]
     if len(layout) == 1:
@@ -155,8 +156,10 @@ def _shape(record: dict[str, str], layout: tuple[str, ...], delimiter: str) -> S
         if len(cells) != 4:
             raise ValueError(f"the column {layout[0]} must hold four numbers")
     for cell in cells:
-        if delimiter == "," and _GROUPED_THOUSANDS.fullmatch(cell):
-            raise ValueError(f"the comma in {cell!r} may mark thousands or decimals; save numbers without grouping")
+        if grouping and grouping in cell and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
+            raise ValueError(
+                f"the {grouping!r} in {cell!r} may mark thousands or decimals; save numbers without grouping"
+            )
     x, y, *rest = map(number, cells)
     if not rest:
         return Shape.at(name, x, y)
