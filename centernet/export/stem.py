@@ -77,5 +77,5 @@ def _keep_needed(graph: onnx.GraphProto, nodes: list[onnx.NodeProto]) -> None:
             kept.append(node)
     initializers = [tensor for tensor in graph.initializer if tensor.name in needed]
     for field, entries in (("node", kept[::-1]), ("initializer", initializers), ("value_info", [])):
-        graph.ClearField(field)  # type: ignore[arg-type]
+        graph.ClearField(field)
         getattr(graph, field).extend(entries)

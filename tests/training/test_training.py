@@ -64,7 +64,7 @@ def test_minutes_end_the_run_with_a_model(few_scenes):
 
 @pytest.mark.parametrize("model", ["small", "large"])
 def test_the_larger_models_learn_and_export(few_scenes, model):
-    run = centernet.train(data=few_scenes, model=model, epochs=12, size=96)
+    run = centernet.train(data=few_scenes, model=model, epochs=10, size=96, batch_size=4)
     assert run.metrics["history"][-1]["loss"] < 0.8 * run.metrics["history"][0]["loss"]
     assert run.metrics["best_map_50"] > 0
 
