@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TextIO, TypeVar
 
 from PIL import Image
 from tqdm import tqdm
@@ -107,7 +107,7 @@ class Job:
         if previous < 0:
             raise UserError(f"cannot read {source.name} as video: {reader.damage or 'it has no frames'}")
         if reader.damage:
-            tqdm.write(f"{source.name}: {reader.damage}; what could be read was processed", sys.stderr)
+            write_line(f"{source.name}: {reader.damage}; what could be read was processed", sys.stderr)
 
     def _detected(self, reader: "VideoReader") -> Iterator[tuple["VideoFrame", Detections, Canvas | None]]:
         def finish(
@@ -148,11 +148,16 @@ class Job:
 
     def _fail(self, error: UserError) -> None:
         self.failures += 1
-        tqdm.write(f"Skipped: {error}", sys.stderr)
+        write_line(f"Skipped: {error}", sys.stderr)
 
 
 def _progress(items: Iterable[Item], total: int | None, noun: str) -> Iterable[Item]:
     return tqdm(items, total=total, unit=f" {noun}s", delay=1, mininterval=0.2 if sys.stderr.isatty() else 10)
+
+
+def write_line(text: str, file: TextIO) -> None:
+    """Above the progress bar on a terminal; a log would only be littered by redrawing it."""
+    tqdm.write(text, file) if sys.stderr.isatty() else print(text, file=file)
 
 
 def tally(totals: Counter[str]) -> str:

@@ -1,14 +1,13 @@
 """Where each image's detections go: into a results file, or onto the terminal."""
 
 import os
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tqdm import tqdm
-
-from centernet.detecting.job import tally
+from centernet.detecting.job import tally, write_line
 from centernet.fingerprints import fingerprint
 from centernet.inference.predictor import Predictor
 from centernet.inference.results import Frame, results_writer
@@ -32,7 +31,7 @@ def recorder(path: Path | None, predictor: Predictor, data: str | None) -> Itera
 
 def _say(frame: Frame, classes: list[str]) -> None:
     if frame.number is None:
-        tqdm.write(f"{frame.source}: {tally(Counter(classes[label] for label in frame.found.labels))}")
+        write_line(f"{frame.source}: {tally(Counter(classes[label] for label in frame.found.labels))}", sys.stdout)
 
 
 def _dataset_ids(predictor: Predictor, data: str | None) -> tuple[dict[object, int | str | None], dict[str, int]]:
