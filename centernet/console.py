@@ -3,12 +3,25 @@
 import os
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Sequence
+from typing import TextIO
 
 
 def note(message: str) -> None:
     """Progress and warnings go to standard error, so that results can be piped."""
     print(message, file=sys.stderr, flush=True)
+
+
+def write_line(text: str, file: TextIO) -> None:
+    """Above the progress bar on a terminal; a log would only be littered by redrawing it."""
+    from tqdm import tqdm
+
+    tqdm.write(text, file) if sys.stderr.isatty() else print(text, file=file)
+
+
+def tally(totals: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in totals.most_common()) or "nothing"
 
 
 def counted(number: int, noun: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from centernet.cli import INTERRUPTED
 from centernet.cli.options import MODEL_HELP, add_device_option
-from centernet.console import counted, note
+from centernet.console import counted, note, tally
 from centernet.errors import UserError
 from centernet.spec import BASELINES, HEATMAP_MODELS
 
@@ -44,7 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from centernet.atomic import write_atomically
-    from centernet.detecting.job import Job, tally
+    from centernet.detecting.job import Job
     from centernet.detecting.outputs import OutputNames
     from centernet.detecting.recording import recorder
     from centernet.inference.loading import load

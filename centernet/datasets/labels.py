@@ -52,6 +52,7 @@ class Labels:
     entries: list[Entry] = field(default_factory=list)
     classes: dict[str, int | None] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    passed_over: list[Problem] = field(default_factory=list)  # told whichever format is used
     split_sources: dict[str, list[str]] = field(default_factory=dict)
 
 

@@ -6,12 +6,13 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, TextIO, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from PIL import Image
 from tqdm import tqdm
 
 from centernet.boxes import Array
+from centernet.console import write_line
 from centernet.detecting.outputs import OutputNames
 from centernet.detections import Detections
 from centernet.errors import UserError
@@ -153,12 +154,3 @@ class Job:
 
 def _progress(items: Iterable[Item], total: int | None, noun: str) -> Iterable[Item]:
     return tqdm(items, total=total, unit=f" {noun}s", delay=1, mininterval=0.2 if sys.stderr.isatty() else 10)
-
-
-def write_line(text: str, file: TextIO) -> None:
-    """Above the progress bar on a terminal; a log would only be littered by redrawing it."""
-    tqdm.write(text, file) if sys.stderr.isatty() else print(text, file=file)
-
-
-def tally(totals: Counter[str]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in totals.most_common()) or "nothing"

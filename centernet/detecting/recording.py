@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from centernet.detecting.job import tally, write_line
+from centernet.console import tally, write_line
 from centernet.fingerprints import fingerprint
 from centernet.inference.predictor import Predictor
 from centernet.inference.results import Frame, results_writer

@@ -94,7 +94,13 @@ def test_split_column_and_background_row(tmp_path):
 
 def test_results_left_among_the_labels_are_not_labels(tmp_path):
     write(tmp_path / "found.csv", "source,label,score,x0,y0,x1,y1\na.jpg,cat,0.9,1,2,30,40")
-    assert objects_of(read(tmp_path, CLEAN)) == {"a.jpg": CAT_AND_DOG}
+    photo(tmp_path / "a.jpg")
+    with pytest.raises(UserError, match="found.csv.*name it as --data"):
+        load_dataset(tmp_path)
+    write(tmp_path / "a.xml", voc(CAT_AND_DOG))
+    for dataset in (load_dataset(tmp_path), read(tmp_path, CLEAN)):
+        assert objects_of(dataset) == {"a.jpg": CAT_AND_DOG}
+        assert [problem.file for problem in dataset.problems if "results" in problem.kind] == ["found.csv"]
 
 
 def test_paths_that_lead_out_of_the_folder(tmp_path):

@@ -31,12 +31,18 @@ def read_all(tree: Tree, finder: ImageFinder) -> tuple[list[Labels], list[LabelE
         lambda: Labels("masks", True) if found else masks.read(tree),
     ]
     found: list[Labels] = []
+    passed_over: list[Problem] = []
     for read in readers:
         try:
             if (labels := read()).entries:
                 found.append(labels)
+            passed_over += labels.passed_over
         except LabelError as error:
             errors.append(error)
+    for labels in found:
+        labels.problems += passed_over
+    if not found:
+        errors[:0] = [LabelError(problem.file, problem.message) for problem in passed_over]
     return found, errors
 
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from centernet import tables
+from centernet.datasets.dataset import Problem
 from centernet.datasets.labels import Entry, LabelError, Labels, Shape, class_name, number, stated_size
 from centernet.datasets.locate import ImageFinder
 from centernet.datasets.parsing import read_text, understanding
@@ -60,7 +61,9 @@ def read(tree: Tree, finder: ImageFinder) -> Labels:
         with understanding(path):
             if header := tables.find_header(text, lambda keys: _columns(keys) is not None):
                 delimiter, header_line, keys = header
-                if "score" in keys and not tree.named_file:  # a detector's results, left among the labels
+                if "score" in keys and not tree.named_file:
+                    kind = "table with scores passed over as a detector's results"
+                    labels.passed_over.append(Problem(path, kind, "if it holds labels, name it as --data"))
                     continue
                 # Joined files repeat their header.
                 body = [
