@@ -5,42 +5,17 @@ Indexing 100,000 images, the memory that training on them and detecting in them 
 """
 
 import argparse
-import io
 import json
 import os
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
+from benchmarks.generated import write_yolo
 from benchmarks.measure import python_process
-from centernet.boxes import centers, sizes
-from centernet.datasets.demo import CLASSES, draw_scene
 
-DISTINCT_SCENES = 50
 INDEX = "import sys; from centernet.datasets.load import load_dataset; load_dataset(sys.argv[1])"
-
-
-def write_yolo(folder: Path, count: int, size_wh: tuple[int, int]) -> Path:
-    """A few scenes over and over, each copy with its own comment so that no two files are identical."""
-    rng, scenes = np.random.default_rng(0), []
-    for _ in range(min(count, DISTINCT_SCENES) if size_wh[0] < 2000 else 6):
-        pixels, boxes, labels = draw_scene(rng)
-        grain = rng.integers(0, 12, (*size_wh[::-1], 1), np.uint8)  # as in a real photo, it slows decoding
-        image = np.asarray(Image.fromarray(pixels).resize(size_wh)).clip(0, 240) + grain
-        Image.fromarray(image).save(buffer := io.BytesIO(), "JPEG", quality=88 if size_wh[0] > 2000 else 50)
-        rows = np.hstack([centers(boxes), sizes(boxes)]) / (pixels.shape[1::-1] * 2)
-        scenes.append((buffer.getvalue(), labels, rows))
-    for part in ("images", "labels"):
-        (folder / part).mkdir(parents=True)
-    for index in range(count):
-        content, labels, rows = scenes[index % len(scenes)]
-        (folder / f"images/{index}.jpg").write_bytes(content[:2] + b"\xff\xfe\x00\x0a%08d" % index + content[2:])
-        lines = (f"{label} {x:.5f} {y:.5f} {w:.5f} {h:.5f}\n" for label, (x, y, w, h) in zip(labels, rows, strict=True))
-        (folder / f"labels/{index}.txt").write_text("".join(lines))
-    (folder / "classes.txt").write_text("\n".join(CLASSES))
-    return folder
 
 
 def train(name: str, data: Path, *budget: object) -> Path:
