@@ -1,31 +1,31 @@
-"""Train with defaults on each real dataset and grade the ONNX file: `python -m benchmarks.accuracy FOLDER [NAME ...]`.
+"""Run one recipe over the real datasets: `python -m benchmarks.accuracy FOLDER [NAME ...] [options of train.py]`.
 
-FOLDER holds the archives. Run it on an idle machine, because the budgets are minutes.
+FOLDER holds the archives. Budgets in minutes need an idle machine; compare recipes with `--epochs`.
 """
 
 import argparse
 import csv
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 import centernet
 from centernet.boxes import centers
+from centernet.cli import train
 from centernet.console import table
 from centernet.datasets.load import load_dataset
 from centernet.runs import OUTPUTS, new_folder
 
-RUNS: dict[str, tuple[str, dict[str, Any]]] = {
-    "pennfudan": ("PennFudanPed.zip", {"minutes": 5}),
-    "pennfudan-baseline": (
-        "PennFudanPed.zip",
-        {"minutes": 5, "size": 320, "model": "fasterrcnn", "backbone": "resnet50.a1_in1k"},
-    ),
-    "supertux": ("supertux.tar.gz", {"minutes": 10}),
-    "bccd": ("bccd.zip", {"minutes": 3}),
-    "bccd-points": ("bccd.zip", {"minutes": 3}),
-    "raccoon": ("raccoon.zip", {"minutes": 3}),
-    "vehicles": ("vehicles.zip", {"minutes": 3}),
+# Each name's archive, and its minutes unless a budget is given.
+DATASETS = {
+    "pennfudan": ("PennFudanPed.zip", 2),
+    "supertux": ("supertux.tar.gz", 30),
+    "bccd": ("bccd.zip", 3),
+    "bccd-points": ("bccd.zip", 3),
+    "raccoon": ("raccoon.zip", 3),
+    "vehicles": ("vehicles.zip", 3),
 }
+PENNFUDAN_SEEDS = (42, 1, 2)
 
 
 def as_points(data: Path) -> dict[str, Any]:
@@ -41,25 +41,36 @@ def as_points(data: Path) -> dict[str, Any]:
     return {"data": labels, "images": data}
 
 
+def measure(name: str, data: Path, options: dict[str, Any]) -> float | None:
+    """Train, print the figures, and return the mAP of the final weights, which no validation image chose."""
+    run = centernet.train(**(as_points(data) if name.endswith("-points") else {"data": data}), **options)
+    figures, last = centernet.grade(run, data=data).models[0], run.metrics["history"][-1]
+    print(f"{name} ({run.folder}): {figures['input_size']} px, {last['epoch']} epochs in {last['seconds']:.0f} s")
+    for weights, row in (("final weights", last), ("kept ONNX file", figures)):
+        print(f"  {weights}:", *(f"{key} {row[key]:.3f}" for key in ("map", "map_50") if row[key] is not None))
+    rows = [
+        [f"  {label}", *(f"{ap:.3f}" for ap in aps.values() if ap is not None)]
+        for label, aps in figures["classes"].items()
+    ]
+    print(table([["", "inside box", "centre distance", "IoU 0.5"], *rows]), flush=True)
+    return last["map"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(RUNS)} (default: all)")
-    arguments = parser.parse_args()
-    for name in arguments.names or RUNS:
-        archive, options = RUNS[name]
-        data = arguments.folder / archive
-        source = as_points(data) if name.endswith("-points") else {"data": data}
-        run = centernet.train(**source, **options)
-        figures, metrics = centernet.grade(run, data=data).models[0], run.metrics
-        scores = ", ".join(f"{key} {figures[key]:.3f}" for key in ("map", "map_50") if figures[key] is not None)
-        print(f"{name} ({run.folder}): {figures['input_size']} px, {len(metrics['history'])} epochs, {scores}")
-        print(f"  validation took {metrics['validation_seconds'] / metrics['training_seconds']:.1%} of the time")
-        rows = [
-            [f"  {label}", *(f"{ap:.3f}" for ap in aps.values() if ap is not None)]
-            for label, aps in figures["classes"].items()
-        ]
-        print(table([["", "inside box", "centre distance", "IoU 0.5"], *rows]), flush=True)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(DATASETS)} (default: all)")
+    train.configure(parser)
+    options = {name: value for name, value in vars(parser.parse_args()).items() if value is not None}
+    folder, names = options.pop("folder"), options.pop("names")
+    for name in names or DATASETS:
+        archive, minutes = DATASETS[name]
+        own = options if "epochs" in options else {"minutes": minutes} | options
+        if name == "pennfudan" and "split_seed" not in own:
+            maps = [measure(name, folder / archive, own | {"split_seed": seed}) or 0 for seed in PENNFUDAN_SEEDS]
+            print(f"{name}, mean of final weights over split seeds {PENNFUDAN_SEEDS}: map {mean(maps):.3f}")
+        else:
+            measure(name, folder / archive, own)
 
 
 if __name__ == "__main__":

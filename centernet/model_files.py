@@ -11,6 +11,8 @@ from centernet.errors import UserError
 from centernet.runs import CHECKPOINT, METRICS, ONNX, OUTPUTS, Run, all_runs
 from centernet.spec import BASELINES
 
+PERSON = "person"
+PERSON_FOLDER = Path(__file__).with_name(PERSON)
 _MAX_MEMBER_BYTES = 2 * 10**9
 
 
@@ -32,6 +34,10 @@ class ModelFile:
         """The run that the file still lies in."""
         is_ours = self.path.name == CHECKPOINT or self.path.match("detector*.onnx")
         return Run(self.path.parent) if is_ours and (self.path.parent / METRICS).is_file() else None
+
+    @property
+    def shipped(self) -> bool:
+        return self.path.parent == PERSON_FOLDER
 
     @property
     def size_bytes(self) -> int | None:
@@ -56,8 +62,11 @@ def locate_model(model: str | os.PathLike[str] | None, prefer: str = ".onnx") ->
         return ModelFile(model, Path(model), coco_baseline=True)
     path = Path(model).expanduser()
     choices = (ONNX, CHECKPOINT) if prefer == ".onnx" else (CHECKPOINT, ONNX)
+    # A folder of that name may well hold photos of people; only a run goes before the shipped model.
+    if model == PERSON and not any((path / name).is_file() for name in choices):
+        path = PERSON_FOLDER
     if not path.exists():
-        raise UserError(f"there is no model at {path}; name a run folder, a .pt, an .onnx or a bundle .zip")
+        raise UserError(f"there is no model at {path}; name a run folder, a .pt, an .onnx, a bundle .zip or {PERSON}")
     if path.is_dir():
         if name := next((name for name in choices if (path / name).is_file()), None):
             return ModelFile(path.absolute().name, path / name)
@@ -70,6 +79,13 @@ def locate_model(model: str | os.PathLike[str] | None, prefer: str = ".onnx") ->
             if name := next((name for name in choices if name in bundle.namelist()), None):
                 return ModelFile(path.name, path, name)
     raise UserError(f"{path} is not a model; name a run folder, a .pt, an .onnx or a zip from `centernet bundle`")
+
+
+def newest_run_or_person() -> Run | Path:
+    if all_runs():
+        return newest_run()
+    note(f"Using the shipped model, {PERSON}, as there is no run under {OUTPUTS}/")
+    return PERSON_FOLDER
 
 
 def newest_run() -> Run:

@@ -34,7 +34,6 @@ class ModelSpec:
 
     `object_size` is the typical object's side in input pixels. `scale` is how far a typical training image was
     scaled. A `tiled` model was trained on crops of large images, and must see them in tiles at that scale.
-    `even_sizes` says that each class's objects are all of about one size.
     With `flip`, it also looks at the mirror image and averages.
     """
 
@@ -47,7 +46,6 @@ class ModelSpec:
     object_size: float = 64.0
     max_detections: int = 100
     points: bool = False
-    even_sizes: bool = False
     scale: float = 1.0
     tiled: bool = False
     threshold: float = DEFAULT_THRESHOLD

@@ -24,7 +24,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="SOURCE",
         help="an image, a video, a folder, a glob, a stream URL or a camera index",
     )
-    add("--weights", metavar="MODEL", help=f"{MODEL_HELP}, or {', '.join(BASELINES)} (default: the newest run)")
+    models = f"{MODEL_HELP}, or {', '.join(BASELINES)}"
+    add("--weights", metavar="MODEL", help=f"{models} (default: the newest run, else person)")
     add(
         "--threshold", type=_score, metavar="T", help="the least score to keep (default: the model's best-F1 threshold)"
     )
@@ -50,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
     from centernet.inference.loading import load
     from centernet.inference.results import SUFFIXES
     from centernet.inference.sources import expand_sources
-    from centernet.model_files import newest_run
+    from centernet.model_files import newest_run_or_person
     from centernet.runs import OUTPUTS, new_folder, output_folder
 
     results, line = arguments.results, arguments.count_line
@@ -59,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     sources = expand_sources(arguments.sources)
     bulk = len(sources) >= _BULK_FROM_IMAGES or any(source.kind == "video" for source in sources)
     options = {name: getattr(arguments, name) for name in ("threshold", "tile", "tile_size", "device")}
-    predictor = load(arguments.weights or newest_run(), bulk=bulk, **options)
+    predictor = load(arguments.weights or newest_run_or_person(), bulk=bulk, **options)
     if arguments.heatmap and predictor.spec.architecture not in HEATMAP_MODELS:
         raise UserError(f"{predictor.spec.architecture} has no heatmap; leave out --heatmap")
     draws = not arguments.no_pictures and bool(arguments.out or arguments.heatmap or not results)

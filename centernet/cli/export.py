@@ -3,18 +3,19 @@
 import argparse
 from pathlib import Path
 
+from centernet.cli.options import TORCH_MODEL_HELP
 from centernet.errors import UserError, require_train_extra
 from centernet.spec import MAX_SIZE, MIN_SIZE
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", nargs="?", metavar="MODEL", help="a run folder, a .pt or a bundle .zip (default: the newest run)")
+    add("model", nargs="?", metavar="MODEL", help=f"{TORCH_MODEL_HELP} (default: the newest run)")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--int8", action="store_true", help="quantise, calibrating on training images")
     mode.add_argument("--flip", action="store_true", help="average with the mirror image, at twice the time")
     add("--size", type=_size, metavar="PIXELS", help="the long side, such as 416, or a fixed shape, such as 640x384")
-    add("--out", type=Path, metavar="FILE", help="default: beside the model")
+    add("--out", type=Path, metavar="FILE", help="default: beside the model; for person, in this folder")
     add("--data", help="for --int8: the training data (default: the run's)")
     add("--images", metavar="DIR", help="the images' folder, if it lies apart from the labels")
 
@@ -28,8 +29,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     file = locate_model(arguments.model, ".pt")
     tags = ["x".join(map(str, arguments.size or ())), "int8" * arguments.int8, "flip" * arguments.flip]
-    stem = "detector" if file.run else file.path.stem
-    out = arguments.out or file.path.with_name("-".join(filter(None, [stem, *tags])) + ".onnx")
+    stem = file.name if file.shipped else "detector" if file.run else file.path.stem
+    folder = Path() if file.shipped else file.path.parent
+    out = arguments.out or folder / ("-".join(filter(None, [stem, *tags])) + ".onnx")
     if out.suffix.lower() != ".onnx":
         raise UserError(f"--out must end in .onnx, which {out} does not")
     if result := export(file, out, arguments.size, arguments.int8, arguments.flip, arguments.data, arguments.images):

@@ -5,7 +5,8 @@ import math
 import os
 import sys
 
-MODEL_HELP = "a run folder, a .pt, an .onnx or a bundle .zip"
+MODEL_HELP = "a run folder, a .pt, an .onnx, a bundle .zip or person"
+TORCH_MODEL_HELP = "a run folder, a .pt, a bundle .zip or person"
 DATA_HELP = "pennfudan, demo, or a folder, label file or archive of labelled images"
 
 

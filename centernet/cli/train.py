@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from centernet.cli.options import DATA_HELP, MODEL_HELP, add_data_options, add_device_option, spelled
+from centernet.cli.options import DATA_HELP, TORCH_MODEL_HELP, add_data_options, add_device_option, spelled
 from centernet.console import quoted
 from centernet.spec import BASELINES, HEATMAP_MODELS
 
@@ -19,11 +19,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--size", type=int, metavar="PIXELS", help="the input's long side (default: from the data)")
     add("--tile", action=argparse.BooleanOptionalAction, help="train on crops of large images (default: from the data)")
     add("--out", metavar="DIR", help="the run folder (default: outputs/<dataset>-<model>)")
-    add("--weights", metavar="MODEL", help=f"fine-tune this model: {MODEL_HELP.replace('an .onnx ', '')}")
+    add("--weights", metavar="MODEL", help=f"fine-tune this model: {TORCH_MODEL_HELP}")
     add("--backbone", metavar="TIMM_NAME", help="start from this timm backbone")
     add("--freeze-epochs", type=int, metavar="N", help="hold the backbone still for the first N epochs")
     add("--batch-size", type=int, metavar="N", help="default: the model's own")
     add("--learning-rate", type=float, metavar="RATE", help="the peak rate (default: the model's own)")
+    add("--backbone-rate", type=float, metavar="SHARE", help="the backbone's share of that rate; 0 freezes it")
     add("--no-mirror", dest="mirror", action="store_false", default=None, help="for classes that a mirror would change")
     add("--seed", type=int, metavar="N", help="default: 0")
     add_device_option(parser)

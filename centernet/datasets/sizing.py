@@ -9,7 +9,7 @@ from centernet.datasets.dataset import Dataset
 from centernet.datasets.measures import object_sides, point_spacing
 from centernet.letterbox import ALIGNMENT, aligned
 
-_USUAL_SIZE, _LARGEST_SIZE, _SMALLEST_SIZE, _TILE_SIZE = 320, 640, 128, 384
+USUAL_SIZE, _LARGEST_SIZE, _SMALLEST_SIZE, _TILE_SIZE = 320, 640, 128, 384
 _MOST_ENLARGEMENT = 2
 # The side, in input pixels, that a class's smaller objects should have; the side below which they need stride 4;
 # and the side below which shrinking has lost them.
@@ -18,7 +18,6 @@ _SMALL_PERCENTILE = 20
 _GRADED_SIDE = 20**0.5
 _FEWEST_TO_JUDGE = 20
 _MAX_DETECTIONS = 4000
-_EVEN_QUARTILE_RATIO = 1.25
 
 
 @dataclass(frozen=True)
@@ -32,15 +31,16 @@ class Sizing:
     tiled: bool
     object_size: float
     max_detections: int
-    even_sizes: bool
 
     def __str__(self) -> str:
         crops = f", on crops at {self.scale:.2f} of the images' size" if self.tiled else ""
         return f"{self.size} px at stride {self.stride}{crops}"
 
 
-def choose_sizing(dataset: Dataset, size: int | None = None, tile: bool | None = None) -> Sizing:
-    """Judged on the training split alone. `size` and `tile` overrule the choice."""
+def choose_sizing(
+    dataset: Dataset, size: int | None = None, tile: bool | None = None, usual: int = USUAL_SIZE
+) -> Sizing:
+    """Judged on the training split alone. `size` and `tile` overrule the choice; `usual` is for large objects."""
     samples = dataset.split("train")
     image_wh = np.array([(sample.width, sample.height) for sample in samples])
     long_side = float(np.median(image_wh.max(1)))
@@ -59,7 +59,7 @@ def choose_sizing(dataset: Dataset, size: int | None = None, tile: bool | None =
         size = aligned(size or _TILE_SIZE)
         scale, canvas = min(1.0, _COMFORTABLE_SIDE / (small * long_side)), (size, size)
     else:
-        wanted = np.clip(_COMFORTABLE_SIDE / small, _USUAL_SIZE, _LARGEST_SIZE)
+        wanted = np.clip(_COMFORTABLE_SIDE / small, usual, _LARGEST_SIZE)
         enlarged = long_side * (_MOST_ENLARGEMENT if small * long_side < _COMFORTABLE_SIDE else 1)
         size = aligned(size) if size else _nearest(max(min(wanted, enlarged), _SMALLEST_SIZE))
         width, height = np.median(image_wh / image_wh.max(1, keepdims=True), 0) * size
@@ -74,7 +74,6 @@ def choose_sizing(dataset: Dataset, size: int | None = None, tile: bool | None =
         tiled=bool(tile),
         object_size=float(np.median(shares) * side),
         max_detections=int(np.clip(1.5 * most, 100, max(_MAX_DETECTIONS, most))),
-        even_sizes=not dataset.points and _quartile_ratio(shares, labels) < _EVEN_QUARTILE_RATIO,
     )
 
 
@@ -84,13 +83,6 @@ def _small_share(shares: Array, labels: Array) -> float:
     common = np.flatnonzero(counts >= max(_FEWEST_TO_JUDGE, 0.02 * len(labels)))
     groups = [shares, *(shares[labels == label] for label in common)]
     return max(min(float(np.percentile(group, _SMALL_PERCENTILE)) for group in groups), 1e-5)
-
-
-def _quartile_ratio(shares: Array, labels: Array) -> float:
-    """How much a class's upper quartile of sizes exceeds its lower one, averaged over the objects."""
-    classes, counts = np.unique(labels, return_counts=True)
-    ratios = [np.divide(*np.percentile(shares[labels == label], (75, 25))) for label in classes]
-    return float(np.average(ratios, weights=counts))
 
 
 def _nearest(side: float) -> int:

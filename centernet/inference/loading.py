@@ -6,11 +6,11 @@ import os
 from centernet.errors import require_train_extra
 from centernet.inference.backend import Backend
 from centernet.inference.predictor import Predictor
-from centernet.model_files import ModelFile, locate_model
+from centernet.model_files import PERSON_FOLDER, ModelFile, locate_model
 
 
 def load(
-    model: str | os.PathLike[str],
+    model: str | os.PathLike[str] | None = None,
     *,
     threshold: float | None = None,
     tile: bool = False,
@@ -18,12 +18,13 @@ def load(
     device: str | None = None,
     bulk: bool = False,
 ) -> Predictor:
-    """A predictor for a run folder, a `.pt`, an `.onnx` or a bundle.
+    """A predictor for a run folder, a `.pt`, an `.onnx` or a bundle; with none, for the shipped `person` model.
 
     `threshold` replaces the model's own. `tile` detects in overlapping tiles, as a model trained on crops always does.
     `bulk` tunes for `Predictor.map` over many images, at the cost of each single call's speed.
     """
-    return predictor_for(open_backend(locate_for(model, device), device, bulk), threshold, tile, tile_size)
+    file = locate_for(PERSON_FOLDER if model is None else model, device)
+    return predictor_for(open_backend(file, device, bulk), threshold, tile, tile_size)
 
 
 def locate_for(model: str | os.PathLike[str] | None, device: str | None) -> ModelFile:

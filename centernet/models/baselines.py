@@ -17,8 +17,9 @@ from torchvision.ops import FeaturePyramidNetwork, FrozenBatchNorm2d
 from torchvision.ops.feature_pyramid_network import LastLevelMaxPool, LastLevelP6P7
 
 from centernet.errors import UserError
-from centernet.models.backbone import create_backbone, fold_norms, freeze_costly_layers
+from centernet.models.backbone import create_backbone
 from centernet.models.base import Detector
+from centernet.models.lightening import fold_norms, freeze_costly_layers
 from centernet.models.targets import Objects
 from centernet.spec import ModelSpec, Provenance
 

@@ -29,10 +29,10 @@ class CenterDetector(Detector):
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         maps = self._maps(images)
         if self.spec.flip:
-            heat, edges, quality = (each.flip(3) for each in self._maps(images.flip(2)))
-            maps = Maps((maps.heat + heat) / 2, (maps.edges + edges[:, [2, 1, 0, 3]]) / 2, (maps.quality + quality) / 2)
-        scores = score_map(maps, self.spec.points)
-        return *decode(scores, maps.edges, self.spec), scores
+            mirrored = self._maps(images.flip(2)).mirrored()
+            maps = Maps(*((ours + theirs) / 2 for ours, theirs in zip(maps, mirrored, strict=True)))
+        scores = score_map(maps, self.spec)
+        return *decode(scores, maps.edges, maps.votes, self.spec), scores
 
     def losses(self, images: Tensor, objects: Objects) -> dict[str, Tensor]:
         return detection_losses(self._maps(images), objects, self.spec.stride, learn_boxes=not self.spec.points)
@@ -50,7 +50,7 @@ class CenterDetector(Detector):
     def heatmap(self, images: Tensor) -> Tensor:
         """(B, C, H, W) in 0..1 for (B, 3, H, W) images in 0..1."""
         inputs, letterbox = self._letterboxed(images)
-        scores = score_map(self._maps(inputs), self.spec.points)
+        scores = score_map(self._maps(inputs), self.spec)
         scores = F.interpolate(scores, scale_factor=self.spec.stride, mode="bilinear")
         width, height = letterbox.scaled_wh
         return F.interpolate(scores[..., :height, :width], images.shape[2:], mode="bilinear").to(images.device)

@@ -8,12 +8,14 @@ from torch import Tensor
 from centernet.models.network import Maps, cell_boxes
 from centernet.models.overlap import iou
 from centernet.models.peaks import top_peaks
+from centernet.models.snapping import snapped
 from centernet.spec import ModelSpec
 
 _NEIGHBOURS = [(x, y) for y in (-1, 0, 1) for x in (-1, 0, 1)]
 _OWN = _NEIGHBOURS.index((0, 0))
 _SAME_OBJECT_IOU, _SAME_POINT_IOU = 0.6, 0.3
-_QUALITY_POWER = 1.5
+_QUALITY_POWER, _TINY_QUALITY_POWER = 1.5, 0.5
+_SAME_BOX_IOU, _SECOND_GUESS_SHARE = 0.85, 0.3
 _RIVALS, _SLANT = 96, 0.618
 
 
@@ -25,12 +27,13 @@ class Decoded(NamedTuple):
     labels: Tensor
 
 
-def score_map(maps: Maps, points: bool) -> Tensor:
+def score_map(maps: Maps, spec: ModelSpec) -> Tensor:
     """(B, C, h, w) in 0..1: how sure a cell is of a centre, weighed by how good it expects its box to be."""
-    return maps.heat.sigmoid() if points else maps.heat.sigmoid() * maps.quality.sigmoid() ** _QUALITY_POWER
+    power = _TINY_QUALITY_POWER if _has_tiny_objects(spec) else _QUALITY_POWER
+    return maps.heat.sigmoid() if spec.points else maps.heat.sigmoid() * maps.quality.sigmoid() ** power
 
 
-def decode(scores: Tensor, edges: Tensor, spec: ModelSpec) -> Decoded:
+def decode(scores: Tensor, edges: Tensor, votes: Tensor, spec: ModelSpec) -> Decoded:
     height, width = scores.shape[2:]
     values, index = top_peaks(scores, 3, spec.max_detections, 0.0)
     labels, cell = index // (height * width), index % (height * width)
@@ -40,30 +43,39 @@ def decode(scores: Tensor, edges: Tensor, spec: ModelSpec) -> Decoded:
     around = (y * width + x) * on_map
     xy = torch.stack([x, y], -1).float()
     weights = scores.flatten(1).gather(1, (around + (index - cell)[..., None]).flatten(1)).view_as(around) * on_map
-    if spec.even_sizes:
-        # The heat around a peak is a steadier score than its height alone, but it grows with the object's size.
-        values = (values + 2 * weights.mean(2)) / 3 * (values > 0)
     if spec.points:
         # Points have no size; a nominal one lets the steps below treat them as boxes.
         centres, half = (xy + 0.5) * spec.stride, spec.object_size / 2
-        votes = torch.cat([centres - half, centres + half], -1)
+        guesses = torch.cat([centres - half, centres + half], -1)
     else:
         gathered = edges.flatten(2).gather(2, around.flatten(1)[:, None].expand(-1, 4, -1))
-        votes = cell_boxes(gathered.transpose(1, 2).unflatten(1, (spec.max_detections, -1)), xy, spec.stride)
-        weights = weights * (iou(votes, votes[:, :, _OWN : _OWN + 1]) > _SAME_OBJECT_IOU)
+        guesses = cell_boxes(gathered.transpose(1, 2).unflatten(1, (spec.max_detections, -1)), xy, spec.stride)
+        weights = weights * (iou(guesses, guesses[:, :, _OWN : _OWN + 1]) > _SAME_OBJECT_IOU)
     # The cells around a peak all saw the object, and their mean is steadier than any one of them.
     weights = weights.square()[..., None] + 1e-12
-    boxes = (votes * weights).sum(2) / weights.sum(2)
-    values = values * ~_repeats(
-        boxes, labels, spec.max_detections, _SAME_POINT_IOU if spec.points else _SAME_OBJECT_IOU
-    )
+    boxes = (guesses * weights).sum(2) / weights.sum(2)
+    if not spec.points:
+        image = torch.arange(scores.shape[0], device=scores.device)[:, None].expand_as(index).flatten()
+        moved, support = snapped(boxes.flatten(0, 1), image, votes, spec.stride)
+        boxes = moved.reshape_as(boxes)
+        if not _has_tiny_objects(spec):
+            # A product of three shares is low even for a plain object; its root reads more like a confidence.
+            values = (values * support.view_as(values)).sqrt()
+    values = values * _unrepeated(boxes, labels, spec)
     middle = (boxes[..., :2] + boxes[..., 2:]) / 2
     low, high = (middle, middle) if spec.points else (boxes[..., :2].minimum(middle), boxes[..., 2:].maximum(middle))
     return Decoded(torch.cat([low, high], -1), values, labels)
 
 
-def _repeats(boxes: Tensor, labels: Tensor, count: int, limit: float) -> Tensor:
-    """Marks the second peaks that a large object or a plateau gives. `boxes` are in falling peak height."""
+def _has_tiny_objects(spec: ModelSpec) -> bool:
+    """A box of a few pixels never fits well, so ranking by fit would put real objects below false alarms."""
+    return spec.stride < 8
+
+
+def _unrepeated(boxes: Tensor, labels: Tensor, spec: ModelSpec) -> Tensor:
+    """A factor for each score: 0 for the second peaks that a large object or a plateau gives, and a small one for a
+    second guess at an object's class. `boxes` are in falling peak height."""
+    count = spec.max_detections
     order = torch.arange(count, device=boxes.device)
     if count <= 2 * _RIVALS:
         rivals, rival_boxes, rival_labels = order, boxes[:, None], labels[:, None]
@@ -75,5 +87,7 @@ def _repeats(boxes: Tensor, labels: Tensor, count: int, limit: float) -> Tensor:
         flat = by_place.gather(1, near.clamp(0, count - 1).flatten(1))
         rivals, rival_labels = flat.view_as(near), labels.gather(1, flat).view_as(near)
         rival_boxes = boxes.gather(1, flat[..., None].expand(-1, -1, 4)).unflatten(1, (count, -1))
-    same = (iou(boxes[:, :, None], rival_boxes) > limit) & (labels[:, :, None] == rival_labels)
-    return (same & (rivals < order[:, None])).float().amax(2) > 0
+    overlap = iou(boxes[:, :, None], rival_boxes) * (rivals < order[:, None]).float()
+    own_class = (overlap * (labels[:, :, None] == rival_labels).float()).amax(2)
+    first = (own_class <= (_SAME_POINT_IOU if spec.points else _SAME_OBJECT_IOU)).float()
+    return first * (1 - (1 - _SECOND_GUESS_SHARE) * (overlap.amax(2) > _SAME_BOX_IOU).float())

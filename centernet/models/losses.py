@@ -6,10 +6,13 @@ from torch.nn import functional as F
 
 from centernet.models.network import Maps, cell_boxes
 from centernet.models.overlap import iou_and_giou
+from centernet.models.snapping import snapped
 from centernet.models.targets import Footprints, Objects, covered_cells, gaussian_footprints
 
 _BOX_WEIGHT = 5.0
 _FAINTEST_BOX_CELL = 0.05
+# Boxes on training images soon fit better than on new ones, so snapping also practises on shaken copies.
+_SHAKES = (0.0, 0.03, 0.06, 0.06)
 
 
 def detection_losses(maps: Maps, objects: Objects, stride: int, learn_boxes: bool) -> dict[str, Tensor]:
@@ -46,9 +49,19 @@ def _box_losses(maps: Maps, objects: Objects, footprints: Footprints, stride: in
     weight = gaussian * ((gaussian == highest[cell]) & (gaussian > _FAINTEST_BOX_CELL))
     weight = weight / weight.new_zeros(len(objects.labels)).index_add_(0, owner, weight)[owner]
     # index_select, unlike indexing, sums its gradients in a fixed order on the CPU.
-    overlap, giou = iou_and_giou(cell_boxes(edges.index_select(0, cell), xy, stride), objects.boxes[owner])
+    boxes = cell_boxes(edges.index_select(0, cell), xy, stride)
+    overlap, giou = iou_and_giou(boxes, objects.boxes[owner])
     expected = maps.quality.flatten().index_select(0, cell)
     return {
         "box": _BOX_WEIGHT * (weight * (1 - giou)).sum(),
         "quality": F.binary_cross_entropy_with_logits(expected, overlap.detach(), weight, reduction="sum"),
+        "snap": _snap_loss(boxes.detach()[gaussian == 1], objects, maps.votes, stride),
     }
+
+
+def _snap_loss(boxes: Tensor, objects: Objects, votes: Tensor, stride: int) -> Tensor:
+    """`boxes` are what each object's centre cell gives."""
+    shakes = boxes.new_tensor(_SHAKES)[:, None, None] * (boxes[:, 2:] - boxes[:, :2]).repeat(1, 2)
+    shaken = boxes + shakes * torch.randn_like(shakes)
+    moved, _ = snapped(shaken.flatten(0, 1), objects.image.repeat(len(_SHAKES)), votes, stride)
+    return _BOX_WEIGHT * (1 - iou_and_giou(moved.view_as(shaken), objects.boxes)[1]).mean(0).sum()

@@ -8,7 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from centernet.errors import UserError
-from centernet.models.backbone import create_backbone, fold_norms, freeze_costly_layers
+from centernet.models.backbone import create_backbone
+from centernet.models.lightening import drop_last_widening, fold_norms, freeze_costly_layers
+from centernet.models.snapping import VOTE_CHANNELS
 from centernet.spec import ModelSpec
 
 # Channels at each stride, in neck widths: capacity is cheapest where the map is small.
@@ -18,12 +20,18 @@ _MAX_LOG_CELLS = 7.0
 
 
 class Maps(NamedTuple):
-    """Per cell: `heat` (B, C, h, w) centre logits, `edges` (B, 4, h, w) that `cell_boxes` reads, and
-    `quality` (B, 1, h, w), the logit of the IoU that the cell expects of its own box."""
+    """Per cell: `heat` (B, C, h, w) centre logits, `edges` (B, 4, h, w) that `cell_boxes` reads,
+    `quality` (B, 1, h, w), the logit of the IoU that the cell expects of its own box, and the `votes` of `snapped`."""
 
     heat: Tensor
     edges: Tensor
     quality: Tensor
+    votes: Tensor
+
+    def mirrored(self) -> "Maps":
+        heat, edges, quality, votes = (each.flip(3) for each in self)
+        signs = votes.new_tensor([-1, 1, -1, 1, 1, 1, 1, 1])[:, None, None]
+        return Maps(heat, edges[:, [2, 1, 0, 3]], quality, votes[:, [2, 1, 0, 3, 6, 5, 4, 7]] * signs)
 
 
 def cell_boxes(edges: Tensor, cells_xy: Tensor, stride: int) -> Tensor:
@@ -45,6 +53,7 @@ class Network(nn.Module):
     def __init__(self, spec: ModelSpec, pretrained: bool) -> None:
         super().__init__()
         self.backbone = create_backbone(spec.backbone, pretrained)
+        drop_last_widening(self.backbone)
         reductions, channels = self.backbone.feature_info.reduction(), self.backbone.feature_info.channels()
         strides = [stride for stride in _WIDTHS if stride >= spec.stride]
         if not set(strides) <= set(reductions) or getattr(self.backbone, "output_fmt", "NCHW") != "NCHW":
@@ -60,10 +69,10 @@ class Network(nn.Module):
         self.context = _block(widths[0], widths[0])
         self.mixers = nn.ModuleList(map(_block, widths, widths[1:] + widths[-1:]))
         self.heat = nn.Conv2d(widths[-1], len(spec.classes), 1)
-        self.box = nn.Conv2d(widths[-1], 5, 1)
+        self.box = nn.Conv2d(widths[-1], 5 + VOTE_CHANNELS, 1)
         with torch.no_grad():
             edge = math.log(spec.object_size / spec.stride / 2 + 0.5)
-            for conv, bias in ((self.heat, [_PRIOR_LOGIT]), (self.box, [edge] * 4 + [0.0])):
+            for conv, bias in ((self.heat, [_PRIOR_LOGIT]), (self.box, [edge] * 4 + [0.0] * (1 + VOTE_CHANNELS))):
                 assert conv.bias is not None
                 conv.weight.mul_(0.2)
                 conv.bias.copy_(torch.tensor(bias))
@@ -78,5 +87,4 @@ class Network(nn.Module):
         # Half precision is too coarse for box edges, and its equal scores would make plateaus.
         with torch.autocast(images.device.type, enabled=False):
             features = features.float()
-            box = self.box(features)
-            return Maps(self.heat(features), box[:, :4], box[:, 4:])
+            return Maps(self.heat(features), *self.box(features).split([4, 1, VOTE_CHANNELS], 1))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-_SIGMA_PER_SIDE = 0.1
+_SIGMA_PER_SIDE = 0.14
 _LEAST_SIGMA_CELLS = 0.4
 _REACH_SIGMAS = 2.5
 

@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import cv2
@@ -14,6 +15,8 @@ from centernet.letterbox import PAD_GREY
 _LEAST_VISIBLE = 0.6
 _PLAIN_JITTER = 0.075
 _AIM_AT_OBJECT = 0.7
+_FEW_IMAGES, _MANY_IMAGES = 500, 5000
+_FEW_EPOCHS, _MANY_EPOCHS = 4, 30
 
 
 class Scene(NamedTuple):
@@ -54,15 +57,6 @@ class Augmenter:
             scene = _joined(cv2.addWeighted(scene.pixels, 0.5, other.pixels, 0.5, 0), scene, other)
         return scene
 
-    def colour_transform(self) -> Any:
-        os.environ.setdefault("NO_ALBUMENTATIONS_UPDATE", "1")  # else importing it goes online
-        import albumentations as A
-
-        amount = 0.5 + 0.5 * self.strength
-        # Hue moves little, because colour may be what tells classes apart.
-        hue = A.HueSaturationValue(round(5 * amount), round(40 * amount), 0, p=0.5 * amount)
-        return A.Compose([A.RandomBrightnessContrast(0.15 * amount, 0.3 * amount, p=0.9), hue])
-
     def _place(
         self, scene: Scene, scale: float, size_wh: tuple[int, int], jitter: float, rng: np.random.Generator
     ) -> Scene:
@@ -88,6 +82,24 @@ class Augmenter:
         # Whether a mostly cut object counts is for the labels to teach, not for our cropping.
         ignored = scene.ignored | (areas(visible) < _LEAST_VISIBLE * areas(boxes))
         return Scene(pixels, visible[kept], scene.labels[kept], ignored[kept])
+
+
+def strength_for(images: int, epoch: int) -> float:
+    """Augmentation slows learning, and pays only against learning by heart: with few images, or often seen ones."""
+    scarce = np.interp(np.log(images), np.log([_FEW_IMAGES, _MANY_IMAGES]), (1, 0))
+    worn = np.interp(np.log(epoch + 1), np.log([_FEW_EPOCHS, _MANY_EPOCHS]), (0, 1))
+    return float(max(scarce, worn))
+
+
+@lru_cache(1)
+def colour_transform(strength: float) -> Any:
+    os.environ.setdefault("NO_ALBUMENTATIONS_UPDATE", "1")  # else importing it goes online
+    import albumentations as A
+
+    amount = 0.5 + 0.5 * strength
+    # Hue moves little, because colour may be what tells classes apart.
+    hue = A.HueSaturationValue(round(5 * amount), round(40 * amount), 0, p=0.5 * amount)
+    return A.Compose([A.RandomBrightnessContrast(0.15 * amount, 0.3 * amount, p=0.9), hue])
 
 
 def _joined(pixels: Array, first: Scene, second: Scene) -> Scene:

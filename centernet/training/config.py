@@ -2,9 +2,10 @@
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypedDict
 
+from centernet.datasets.sizing import USUAL_SIZE
 from centernet.datasets.split import DEFAULT_SPLIT_SEED
 from centernet.errors import UserError
 from centernet.spec import MAX_SIZE, MIN_SIZE
@@ -14,6 +15,7 @@ from centernet.spec import MAX_SIZE, MIN_SIZE
 class Recipe:
     """An empty `backbone` means torchvision's COCO model. `slowness` scales the default time budget.
 
+    `backbone_rate` is the backbone's share of the learning rate; at 0 it is frozen.
     `batch_size` holds up to 320 px; larger inputs get smaller batches, so that a short run still has enough steps.
     """
 
@@ -21,17 +23,19 @@ class Recipe:
     neck_width: int = 64
     batch_size: int = 16
     learning_rate: float = 2e-3
-    backbone_rate_share: float = 0.25
+    backbone_rate: float = 0.25
     orthogonal_updates: bool = True
     augmentation: float = 1.0
     slowness: float = 1.0
+    size: int = USUAL_SIZE
 
 
+_OTHER_BACKBONE_RATE = 0.1
 _BASELINE = Recipe("", 0, 2, 3e-4, 0.5, orthogonal_updates=False, augmentation=0.3, slowness=3)
 RECIPES = {
     "nano": Recipe("mobilenetv4_conv_small.e2400_r224_in1k"),
-    "small": Recipe("mobilenetv3_large_100.ra_in1k", 96, slowness=2),
-    "large": Recipe("convnext_atto.d2_in1k", 128, backbone_rate_share=0.1, slowness=3),
+    "small": Recipe("detr-resnet-50-short", 96, 8, backbone_rate=0, slowness=2, size=384),
+    "large": Recipe("detr-resnet-50", 96, 8, backbone_rate=0, slowness=4, size=448),
     "fasterrcnn": _BASELINE,
     "fasterrcnn-v2": _BASELINE,
     "retinanet": _BASELINE,
@@ -52,6 +56,7 @@ class TrainOptions(TypedDict, total=False):
     tile: bool | None
     batch_size: int | None
     learning_rate: float | None
+    backbone_rate: float | None
     freeze_epochs: int
     mirror: bool
     seed: int
@@ -75,6 +80,7 @@ class TrainConfig:
     tile: bool | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
+    backbone_rate: float | None = None
     freeze_epochs: int = 0
     mirror: bool = True
     seed: int = 0
@@ -90,7 +96,7 @@ class TrainConfig:
         for name in ("epochs", "minutes", "batch_size", "learning_rate"):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise UserError(f"{flag(name)} must be above 0")
-        for name in ("freeze_epochs", "seed", "workers"):
+        for name in ("freeze_epochs", "seed", "workers", "backbone_rate"):
             if (getattr(self, name) or 0) < 0:
                 raise UserError(f"{flag(name)} cannot be negative")
         if self.size is not None and not MIN_SIZE <= self.size <= MAX_SIZE:
@@ -98,7 +104,12 @@ class TrainConfig:
 
     @property
     def recipe(self) -> Recipe:
-        return RECIPES[self.model]
+        """The model's own, with the rates that the user gave."""
+        recipe = RECIPES[self.model]
+        if self.backbone and not recipe.backbone_rate:  # only a backbone that knows detection can stay as it is
+            recipe = replace(recipe, backbone_rate=_OTHER_BACKBONE_RATE)
+        given = {name: getattr(self, name) for name in ("learning_rate", "backbone_rate")}
+        return replace(recipe, **{name: rate for name, rate in given.items() if rate is not None})
 
 
 def flag(option: str) -> str:

@@ -3,9 +3,8 @@
 import math
 import signal
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -19,7 +18,7 @@ from centernet.datasets.sizing import Sizing
 from centernet.images import UnreadableImage
 from centernet.models.targets import Objects
 from centernet.parallel import core_count
-from centernet.training.augment import Augmenter, Scene
+from centernet.training.augment import Augmenter, Scene, colour_transform, strength_for
 from centernet.training.config import TrainConfig
 from centernet.training.image_cache import BUDGET_BYTES, ImageCache
 from centernet.training.team import Team
@@ -28,8 +27,6 @@ _CACHE_HEADROOM = 1.2  # detail for zooming in
 _LEAST_AREA_CELLS = 2.0  # smaller objects are ignored, if they are also much smaller than the rest
 _SPECK_AREA = 12  # in the image's own pixels
 _MOST_WORKERS, _SMALLEST_BATCH, _OPEN_IMAGES = 8, 4, 8
-# Augmentation is at full strength up to the first number of images, and at its mildest from the second.
-_FEW_IMAGES, _MANY_IMAGES = 500, 5000
 
 
 class Batch(NamedTuple):
@@ -50,8 +47,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
             config.seed,
             team,
         )
-        strength = float(np.interp(np.log(len(samples)), np.log([_FEW_IMAGES, _MANY_IMAGES]), (1, 0)))
-        self.augmenter = Augmenter(sizing.canvas_wh, strength * recipe.augmentation, config.mirror, sizing.tiled)
+        self._config = config
         fitting = max(_SMALLEST_BATCH, round(recipe.batch_size * 320**2 / math.prod(sizing.canvas_wh)))
         self.batch_size = config.batch_size or min(recipe.batch_size, fitting)
         # On the CPU, loading is a small part of a step and workers would only take its cores.
@@ -92,14 +88,13 @@ class Batches(torch.utils.data.Dataset[Batch]):
         skipped = [str(image) for image in images if isinstance(image, UnreadableImage)]
         scenes = [self._scene(index, image) for index, image in zip(indices, images, strict=True)]
         # Partners come from the same batch, so each image is decoded once however often it is shown.
-        made = [self.augmenter.compose(scenes[i:] + scenes[:i], rng, mix) for i in range(len(scenes))]
-        self._colour.set_random_seed(int(rng.integers(2**31)))
-        pixels = np.stack([self._colour(image=scene.pixels)["image"] for scene in made])
+        strength = strength_for(len(self.samples), step // self.steps_per_epoch) * self._config.recipe.augmentation
+        augmenter = Augmenter(self.sizing.canvas_wh, strength, self._config.mirror, self.sizing.tiled)
+        made = [augmenter.compose(scenes[i:] + scenes[:i], rng, mix) for i in range(len(scenes))]
+        colour = colour_transform(strength)
+        colour.set_random_seed(int(rng.integers(2**31)))
+        pixels = np.stack([colour(image=scene.pixels)["image"] for scene in made])
         return Batch(torch.from_numpy(pixels), self._objects(made), skipped)
-
-    @cached_property
-    def _colour(self) -> Any:
-        return self.augmenter.colour_transform()
 
     def _indices(self, step: int) -> list[int]:
         epoch, within = divmod(step, self.steps_per_epoch)

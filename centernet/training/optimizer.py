@@ -14,6 +14,7 @@ _MAX_GRADIENT_NORM = 10.0
 # The quintic Newton-Schulz coefficients published with Muon; each round pushes all singular values towards 1.
 _COEFFICIENTS = 3.4445, -4.775, 2.0315
 _ROUNDS = 4
+_MOST_ORTHOGONAL_RANK = 200  # larger matrices would cost a CPU more to orthogonalise than to train
 _ADAM_UPDATE_RMS = 0.2  # so that both halves can share one learning rate
 
 
@@ -27,7 +28,7 @@ class Optimizer:
         for parameter in self.parameters:
             own_rate = rate * (backbone_share if parameter in backbone else 1)
             is_matrix = parameter.ndim > 1 and parameter not in outputs
-            if orthogonal and is_matrix:
+            if orthogonal and is_matrix and min(len(parameter), parameter[0].numel()) <= _MOST_ORTHOGONAL_RANK:
                 stacks[own_rate, parameter.shape].append(parameter)
             else:
                 groups[own_rate, is_matrix].append(parameter)

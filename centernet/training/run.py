@@ -1,13 +1,12 @@
 """A training run from start to finish."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-import torch
+from filelock import FileLock, Timeout
 
 from centernet.console import note
 from centernet.datasets.dataset import Dataset
@@ -17,12 +16,13 @@ from centernet.errors import UserError
 from centernet.models.base import Detector
 from centernet.models.checkpoint import build_model
 from centernet.models.devices import pick_device
-from centernet.runs import OUTPUTS, STATE, Run, claim_for_run, new_folder
+from centernet.runs import OUTPUTS, STATE, Run, claim_for_run, new_folder, writing_to
 from centernet.training import setup
 from centernet.training.config import TrainConfig, TrainOptions
 from centernet.training.finish import finish
 from centernet.training.loader import Batches
 from centernet.training.loop import Loop, follow
+from centernet.training.memory import explaining_memory
 from centernet.training.schedule import Budget
 from centernet.training.state import RunState
 from centernet.training.stepper import Stepper
@@ -44,11 +44,14 @@ def _train(folder: Path | None, resume: bool, given: dict[str, Any], team: Team)
     folder = folder or (_newest_resumable() if resume else None)
     earlier = RunState.load(folder, given) if folder and resume else None
     config = earlier.config if earlier else TrainConfig(**given)
+    source = None if earlier else setup.starting_weights(config)
+    if source and "model" not in given:
+        config = replace(config, model=source.spec.architecture)
     device = team.own_device(pick_device(config.device))
     dataset = setup.training_data(config)
     note(short_summary(dataset))
-    sizing = choose_sizing(dataset, config.size, config.tile)
-    state, model = _resumed(earlier, dataset) if earlier else _new(config, "model" in given, dataset, sizing)
+    sizing = choose_sizing(dataset, config.size, config.tile, config.recipe.size)
+    state, model = _resumed(earlier, dataset) if earlier else _new(config, source, dataset, sizing)
     config = state.config = replace(state.config, data=dataset.source, images=dataset.image_folder)
     setup.keep_validation_unseen(dataset, state.spec.provenance)
     stepper = Stepper(model, config, device, team.size > 1)
@@ -75,16 +78,14 @@ def _train(folder: Path | None, resume: bool, given: dict[str, Any], team: Team)
         f"{'Resuming' if earlier else 'Writing to'} {folder}. It takes {budget}; Ctrl-C stops early and keeps the model"
     )
     progress.finished = complete
-    with _explaining_memory(batches, sizing):
-        Loop(state, stepper, batches, validator, budget, folder, team).run()
-    finish(state, stepper.average, dataset, folder)
+    with _sole_use_of(folder):
+        with explaining_memory(device, batches.batch_size, sizing.size):
+            Loop(state, stepper, batches, validator, budget, folder, team).run()
+        finish(state, stepper.average, dataset, folder)
     return Run(team.agree(folder))
 
 
-def _new(config: TrainConfig, model_named: bool, dataset: Dataset, sizing: Sizing) -> tuple[RunState, Detector]:
-    source = setup.starting_weights(config)
-    if source and not model_named:
-        config = replace(config, model=source.spec.architecture)
+def _new(config: TrainConfig, source: Detector | None, dataset: Dataset, sizing: Sizing) -> tuple[RunState, Detector]:
     model = setup.new_model(config, dataset, sizing, source)
     return RunState(config, model.spec, setup.data_digest(dataset), dataset.format), model
 
@@ -95,19 +96,16 @@ def _resumed(state: RunState, dataset: Dataset) -> tuple[RunState, Detector]:
     return state, build_model(state.spec)
 
 
+def _sole_use_of(folder: Path) -> AbstractContextManager[object]:
+    with writing_to(folder):
+        try:
+            return FileLock(folder / ".lock").acquire(blocking=False)
+        except Timeout:
+            raise UserError(f"another process is training in {folder}; stop it before resuming") from None
+
+
 def _newest_resumable() -> Path:
     states = sorted(OUTPUTS.glob(f"*/{STATE}"), key=lambda path: path.stat().st_mtime)
     if not states:
         raise UserError(f"there is no run to resume under {OUTPUTS}/; name its folder with --out")
     return states[-1].parent
-
-
-@contextmanager
-def _explaining_memory(batches: Batches, sizing: Sizing) -> Iterator[None]:
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:
-        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "alloc" not in str(error):
-            raise
-        mend = f"lower --batch-size ({batches.batch_size}) or --size ({sizing.size})"
-        raise UserError(f"out of memory; {mend}") from error

@@ -12,6 +12,8 @@ from centernet.datasets.lookalikes import screen_lookalikes
 from centernet.datasets.pennfudan import DownloadError
 from centernet.datasets.sizing import Sizing
 from centernet.errors import UserError
+from centernet.model_files import PERSON_FOLDER
+from centernet.models.backbone import trained_on
 from centernet.models.base import Detector
 from centernet.models.checkpoint import build_model, load_model, transfer_weights
 from centernet.spec import BASELINES, ModelSpec, Provenance
@@ -50,9 +52,9 @@ def keep_validation_unseen(dataset: Dataset, provenance: Provenance) -> None:
     seen = set(provenance.seen)
     known = [sample for sample in dataset.splits["val"] if sample.fingerprint in seen]
     if len(known) == len(dataset.splits["val"]):
-        raise UserError("the model in --weights was trained on every validation image; add images, or leave it out")
+        raise UserError("the starting model was trained on every validation image; add images, or name a --backbone")
     if known:
-        note(f"  {counted(len(known), 'validation image')} trained the model in --weights, and will not validate")
+        note(f"  {counted(len(known), 'validation image')} trained the starting model, and will not validate")
         dataset.splits["val"] = [sample for sample in dataset.splits["val"] if sample.fingerprint not in seen]
 
 
@@ -60,6 +62,8 @@ def starting_weights(config: TrainConfig) -> Detector | None:
     """The model to fine-tune; None to start from the backbone's own weights."""
     if config.weights:
         return load_model(config.weights)
+    if config.model == "nano" and not config.backbone:
+        return load_model(PERSON_FOLDER)
     if config.backbone or config.recipe.backbone:
         return None
     from centernet.models.baselines import coco_model
@@ -72,7 +76,7 @@ def new_model(config: TrainConfig, dataset: Dataset, sizing: Sizing, source: Det
     if source and (config.model, config.backbone or backbone) != (source.spec.architecture, backbone):
         raise UserError(f"{config.weights} is a {source.spec.architecture} model; leave out --model and --backbone")
     if source is None:
-        started_from = f"ImageNet ({backbone})" if "in1k" in backbone or "." not in backbone else backbone
+        started_from = trained_on(backbone)
     elif source.spec.provenance.dataset:
         started_from = f"{source.spec.provenance.started_from}, then {source.spec.provenance.dataset}"
     else:
@@ -90,7 +94,6 @@ def new_model(config: TrainConfig, dataset: Dataset, sizing: Sizing, source: Det
         object_size=sizing.object_size,
         max_detections=sizing.max_detections,
         points=dataset.points,
-        even_sizes=sizing.even_sizes,
         scale=sizing.scale,
         tiled=sizing.tiled,
         category_ids=dataset.category_ids,
@@ -99,6 +102,9 @@ def new_model(config: TrainConfig, dataset: Dataset, sizing: Sizing, source: Det
     torch.manual_seed(config.seed)
     model = build_model(spec, pretrained=source is None)
     model.spec = replace(spec, parameters=sum(parameter.numel() for parameter in model.parameters()))
-    if source and (shared := transfer_weights(source, model)):
+    if source and source.spec.architecture == "nano" and not config.weights and len(dataset.classes) > 1:
+        # The shipped model's neck knows one class, and learns to tell several apart more slowly than a new one does.
+        model.pretrained_part().load_state_dict(source.pretrained_part().state_dict())
+    elif source and (shared := transfer_weights(source, model)):
         note(f"  keeping what the starting model knows of {', '.join(shared)}")
     return model

@@ -37,8 +37,10 @@ class Stepper:
         self.model = model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average: Detector = copy.deepcopy(self.model).eval()
         self.device, self.bfloat16, recipe = device, gains_from_bfloat16(device), config.recipe
-        rate = config.learning_rate or recipe.learning_rate
-        self.optimizer = Optimizer(model, rate, recipe.backbone_rate_share, recipe.orthogonal_updates, self.bfloat16)
+        rate, share = recipe.learning_rate, recipe.backbone_rate
+        if not share:
+            model.pretrained_part().requires_grad_(False)
+        self.optimizer = Optimizer(model, rate, share, recipe.orthogonal_updates, self.bfloat16)
         self._losses: nn.Module = _Losses(self.model)
         if shared:
             unused = model.spec.points or config.freeze_epochs > 0
@@ -52,7 +54,7 @@ class Stepper:
     def freeze_backbone(self, frozen: bool) -> None:
         for parameter in self._freezable:
             parameter.requires_grad_(not frozen)
-        self.model.pretrained_part().train(not frozen)
+        self.model.pretrained_part().train(bool(self._freezable) and not frozen)
 
     def step(self, batch: Batch, number: int, rate_share: float) -> dict[str, float]:
         """Learn from one batch, and return its named losses."""

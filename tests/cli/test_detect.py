@@ -97,7 +97,6 @@ def test_mistakes_get_one_line(cli, image, run):
         ("detect", image, *weights, "--results", "r.txt"),
         ("detect", image, *weights, "--threshold", "50"),
         ("detect", image, *weights, "--count-line", "1,2,3"),
-        ("detect", image),
         *((command, "--data", data) for command in ("train",) for data in ("gone", "empty", "text.json")),
         ("train", "--epochs", "0"),
         ("train", "--device", "abacus"),

@@ -138,9 +138,3 @@ def test_sizing_follows_the_data(image, side, count, expected):
     one.width, one.height = image
     sizing = choose_sizing(Dataset("d", "d", "coco", ["a"], [1], {"train": [one]}))
     assert (sizing.size, sizing.stride, sizing.tiled, sizing.max_detections) == expected
-
-
-@pytest.mark.parametrize(("labels", "even"), [([0, 0, 1, 1], True), ([0, 1, 0, 1], False)])
-def test_sizes_are_even_within_each_class(labels, even):
-    one = sample([(0, 0, side, side) for side in (40, 44, 200, 210)], labels)
-    assert choose_sizing(Dataset("d", "d", "coco", ["a", "b"], [1, 2], {"train": [one]})).even_sizes == even

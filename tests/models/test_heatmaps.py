@@ -7,6 +7,7 @@ from centernet import extract_peak
 from centernet.models.decode import decode
 from centernet.models.losses import detection_losses
 from centernet.models.network import Maps
+from centernet.models.snapping import snapped
 from centernet.models.targets import Objects, gaussian_footprints
 from centernet.models.task_checks import check_extract_peak
 from centernet.spec import ModelSpec
@@ -31,6 +32,20 @@ def encoded(targets):
         scores[0, targets.labels[owner[row]], y, x] = gaussian[row]
         edges[0, :, y, x] = torch.cat([xy[row] + 1 - box[:2], box[2:] - xy[row]]).clamp(min=1e-6).log()
     return scores, edges
+
+
+def votes_for(boxes):
+    """Every cell knows the sides of the box whose centre is nearest."""
+    boxes = torch.tensor(boxes).float() / SPEC.stride
+    cells = torch.stack(torch.meshgrid(torch.arange(COLUMNS), torch.arange(ROWS), indexing="xy"), -1) + 0.5
+    nearest = (cells[:, :, None] - (boxes[:, :2] + boxes[:, 2:]) / 2).norm(dim=-1).argmin(-1)
+    offsets = (boxes[nearest] - cells.repeat(1, 1, 2)).permute(2, 0, 1) / 2
+    return torch.cat([offsets, torch.full_like(offsets, 4.0)])[None]
+
+
+def decoded(scores, edges, spec=SPEC, votes=None):
+    abstentions = torch.full((len(scores), 8, ROWS, COLUMNS), -7.0)
+    return decode(scores, edges, abstentions if votes is None else votes, spec)
 
 
 def test_extract_peak_worked_case():
@@ -60,8 +75,8 @@ def test_extract_peak_against_a_plain_search():
     ],
 )
 def test_encode_then_decode(boxes, labels):
-    found = decode(*encoded(objects(boxes, labels)), SPEC)
-    kept = found.scores[0] > 0.1
+    found = decoded(*encoded(objects(boxes, labels)))
+    kept = found.scores[0] > 0
     order = found.boxes[0, kept, 0].argsort()
     assert torch.allclose(found.boxes[0, kept][order], torch.tensor(boxes).float(), atol=0.01)
     assert found.labels[0, kept][order].tolist() == labels
@@ -70,22 +85,52 @@ def test_encode_then_decode(boxes, labels):
 @pytest.mark.parametrize("most", [100, 1000])
 def test_a_plateau_gives_one_box(most):
     scores, edges = encoded(objects([(20, 10, 140, 90)]))
-    assert (decode(scores.clamp(max=0.5), edges, replace(SPEC, max_detections=most)).scores > 0.1).sum() == 1
+    found = decoded(scores.clamp(max=0.8), edges, replace(SPEC, max_detections=most), votes_for([(20, 10, 140, 90)]))
+    assert (found.scores > 0.1).sum() == 1
+
+
+def test_a_second_guess_at_the_class_is_marked_down():
+    scores, edges = encoded(objects([(20, 10, 140, 90)]))
+    scores[:, 1] = 0.9 * scores[:, 0]
+    found = decoded(scores, edges, votes=votes_for([(20, 10, 140, 90)]))
+    assert found.labels[0, :2].tolist() == [0, 1]
+    assert 0 < found.scores[0, 1] < found.scores[0, 0] / 3
 
 
 def test_decoding_is_batched():
     maps = [encoded(objects([box])) for box in ((10, 10, 50, 50), (90, 30, 150, 90))]
-    found = decode(*(torch.cat(parts) for parts in zip(*maps, strict=True)), SPEC)
+    found = decoded(*(torch.cat(parts) for parts in zip(*maps, strict=True)))
     assert found.boxes[:, 0].round().tolist() == [[10, 10, 50, 50], [90, 30, 150, 90]]
+
+
+def test_sides_snap_to_the_votes_of_their_own_image():
+    truths = [(10, 12, 70, 80), (60, 20, 151, 70)]
+    votes = torch.cat([votes_for([box]) for box in truths])
+    loose = torch.tensor(truths) + torch.tensor([5.0, -6, 4, 7])
+    boxes, support = snapped(loose, torch.arange(2), votes, SPEC.stride)
+    assert torch.allclose(boxes, torch.tensor(truths).float(), atol=0.05)
+    assert (support > 0.95).all()
+    votes[:, :4] += torch.randn(votes[:, :4].shape, generator=torch.Generator().manual_seed(0)) / 2
+    assert (snapped(loose, torch.arange(2), votes, SPEC.stride)[1] < 0.7).all()
+
+
+def test_mirrored_maps_describe_the_mirrored_box():
+    box, mirror_image = (10, 12, 70, 80), (90, 12, 150, 80)
+    scores, edges = encoded(objects([box]))
+    maps = Maps(scores, edges, scores[:, :1], votes_for([box])).mirrored()
+    assert torch.allclose(maps.votes, votes_for([mirror_image]))
+    assert decoded(maps.heat, maps.edges).boxes[0, 0].round().tolist() == list(mirror_image)
 
 
 def losses(heat, targets, edges=None):
     edges = torch.zeros(1, 4, ROWS, COLUMNS) if edges is None else edges
-    return detection_losses(Maps(heat, edges, torch.full((1, 1, ROWS, COLUMNS), 20.0)), targets, SPEC.stride, True)
+    votes = votes_for(targets.boxes.tolist() or [(0, 0, 9, 9)])
+    maps = Maps(heat, edges, torch.full((1, 1, ROWS, COLUMNS), 20.0), votes)
+    return detection_losses(maps, targets, SPEC.stride, True)
 
 
 def test_perfect_maps_have_no_loss():
-    targets = objects([(10, 10, 70, 80), (100, 20, 130, 50)], [0, 1])
+    targets = objects([(10, 10, 50, 80), (110, 20, 140, 50)], [0, 1])
     scores, edges = encoded(targets)
     assert all(loss < 1e-3 for loss in losses(torch.where(scores == 1, 20.0, -20.0), targets, edges).values())
 
@@ -93,7 +138,7 @@ def test_perfect_maps_have_no_loss():
 def test_background_image_has_a_finite_loss():
     found = losses(torch.zeros(1, 2, ROWS, COLUMNS), objects([]))
     assert 0 < found["heatmap"] < torch.inf
-    assert found["box"] == found["quality"] == 0
+    assert found["box"] == found["quality"] == found["snap"] == 0
 
 
 def test_ignored_regions_cost_nothing():
@@ -107,10 +152,12 @@ def test_ignored_regions_cost_nothing():
     )
 
 
-@pytest.mark.parametrize(("even_sizes", "first"), [(False, 0), (True, 1)])
-def test_with_even_sizes_a_broad_peak_outranks_a_spike(even_sizes, first):
-    scores, edges = encoded(objects([(10, 10, 18, 18), (60, 10, 150, 90)], [0, 1]))
+@pytest.mark.parametrize(("stride", "first"), [(8, 1), (4, 0)])
+def test_agreeing_votes_raise_a_score_unless_objects_are_tiny(stride, first):
+    boxes = [(10, 10, 50, 80), (100, 10, 150, 90)]
+    scores, edges = encoded(objects(boxes, [0, 1]))
     scores[:, 1] *= 0.9
-    found = decode(scores, edges, replace(SPEC, even_sizes=even_sizes))
-    assert (found.scores > 0).sum() == 2
+    votes = votes_for(boxes)
+    votes[:, 4:, :, : COLUMNS // 2] = -2
+    found = decoded(scores, edges, replace(SPEC, stride=stride), votes)
     assert found.labels[0, found.scores[0].argmax()] == first

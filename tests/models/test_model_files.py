@@ -11,8 +11,8 @@ import torch
 import centernet
 from centernet.errors import UserError
 from centernet.images import read_image
-from centernet.models.backbone import fold_norms
 from centernet.models.checkpoint import build_model, transfer_weights
+from centernet.models.lightening import fold_norms
 from centernet.models.task_checks import check_detect
 from tests.support import write
 
@@ -37,7 +37,7 @@ def test_detect_and_heatmap(run, scenes):
     assert np.allclose([x - half_width, y - half_height, x + half_width, y + half_height], best.boxes[0], atol=1)
     heat = model.heatmap(image[None].repeat(2, 1, 1, 1))
     assert heat.shape == (2, 4, 192, 256)
-    assert 0 <= heat.min() < score / 2 < heat[1, best.labels[0], y, x] <= heat.max() <= 1
+    assert 0 <= heat.min() < score**2 / 2 < heat[1, best.labels[0], y, x] <= heat.max() <= 1
 
 
 def test_transfer_keeps_heads_by_class_name(run):

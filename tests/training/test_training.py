@@ -17,7 +17,7 @@ import centernet
 from centernet.datasets.load import load_dataset
 from centernet.datasets.sizing import choose_sizing
 from centernet.errors import UserError
-from centernet.training.augment import Augmenter, Scene
+from centernet.training.augment import Augmenter, Scene, strength_for
 from centernet.training.config import TrainConfig
 from centernet.training.image_cache import ImageCache
 from centernet.training.loader import Batches
@@ -67,6 +67,19 @@ def test_the_larger_models_learn_and_export(few_scenes, model):
     run = centernet.train(data=few_scenes, model=model, epochs=10, size=96, batch_size=4)
     assert run.metrics["history"][-1]["loss"] < 0.8 * run.metrics["history"][0]["loss"]
     assert run.metrics["best_map_50"] > 0
+    assert run.metrics["started_from"].startswith("COCO (detr")
+
+
+@pytest.mark.parametrize(("rate", "moves"), [(0, False), (None, True)])
+def test_a_backbone_rate_of_zero_freezes_it(few_scenes, rate, moves):
+    tuned = centernet.load_model(centernet.train(data=few_scenes, backbone_rate=rate, **QUICK))
+    pairs = zip(*(m.pretrained_part().parameters() for m in (tuned, centernet.load_model("person"))), strict=True)
+    assert any(not torch.equal(*pair) for pair in pairs) == moves
+
+
+@pytest.mark.parametrize(("images", "epoch", "strength"), [(200, 0, 1), (10_000, 0, 0), (10_000, 99, 1)])
+def test_augmentation_is_strong_for_few_or_worn_images(images, epoch, strength):
+    assert strength_for(images, epoch) == strength
 
 
 def test_non_finite_loss_stops_with_its_cause(few_scenes):
