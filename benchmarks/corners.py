@@ -63,7 +63,7 @@ def frames(folder: Path, times: int) -> Commands:
     scene = np.tile(draw_scene(np.random.default_rng(0))[0], (2, 3, 1))
     with av.open(video := folder / "clip.mp4", "w") as container:
         stream = container.add_stream("libx264", 30, {"preset": "ultrafast"})
-        stream.height, stream.width = scene.shape[:2]
+        stream.cctx.height, stream.cctx.width = scene.shape[:2]
         for index in range(300 * times):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.roll(scene, 2 * index, 0), "rgb24")))
         container.mux(stream.encode())

@@ -35,7 +35,7 @@ with open("peer.jsonl", "w") as file:
 def write_1080p(source: Path, target: Path) -> Path:
     with av.open(str(source)) as clip, av.open(str(target), "w") as container:
         stream = container.add_stream("libx264", 25, {"preset": "veryfast", "b": "4M"})
-        stream.width, stream.height, stream.pix_fmt = 1920, 1080, "yuv420p"
+        stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt = 1920, 1080, "yuv420p"
         frames = itertools.islice(itertools.cycle(itertools.islice(clip.decode(video=0), VIDEO_FRAMES)), VIDEO_FRAMES)
         for frame in frames:
             large = av.VideoFrame.from_ndarray(frame.to_ndarray(width=1920, height=1080, format="yuv420p"), "yuv420p")

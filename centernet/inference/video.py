@@ -94,16 +94,17 @@ class VideoReader:
             # A file that is really a playlist must not reach out to the network.
             options = {"protocol_whitelist": "file"} if is_file else {}
             location = f"file:{self.source.location}" if is_file else self.source.location
-            container = av.open(location, options=options, timeout=_TIMEOUT_SECONDS, metadata_errors="replace")
+            container = av.open(location, options=options, timeout=_TIMEOUT_SECONDS)
         except (av.FFmpegError, OSError) as error:
             raise UserError(f"cannot read {self.source.name} as video: {error.strerror}") from error
         if not container.streams.video:
             container.close()
             raise UserError(f"cannot read {self.source.name} as video: it has no picture")
         stream = container.streams.video[0]
-        stream.thread_type = "AUTO"
+        stream.cctx.thread_type = "AUTO"
         self.live, self._close = not is_file and not container.duration, container.close
-        self.rate, self.frame_count = stream.guessed_rate or stream.average_rate or _USUAL_RATE, stream.frames or None
+        rate = stream.guessed_rate or stream.average_rate or _USUAL_RATE
+        self.rate, self.frame_count = Fraction(rate.numerator, rate.denominator), stream.frames or None
         self._raw = self._decoded(container, stream)
 
     def _decoded(self, container: Any, stream: Any) -> Iterator[av.VideoFrame]:

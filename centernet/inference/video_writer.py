@@ -44,8 +44,8 @@ class VideoWriter:
         if self._stream is None:
             container = av.open(f"file:{self._path}", "w", "mp4", options={"movflags": "+faststart"})
             stream: Any = container.add_stream("libx264", self._rate, {"preset": "ultrafast", "crf": "26"})
-            stream.height, stream.width, stream.pix_fmt = *pixels.shape[:2], "yuv420p"
-            stream.codec_context.colorspace = 6  # BT.601, which is what OpenCV converts to
+            stream.cctx.height, stream.cctx.width, stream.cctx.pix_fmt = *pixels.shape[:2], "yuv420p"
+            stream.cctx.colorspace = 6  # BT.601, which is what OpenCV converts to
             self._stream = stream
         planes: Array = cv2.cvtColor(pixels, cv2.COLOR_RGB2YUV_I420)
         frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")

@@ -28,10 +28,12 @@ def scene(frame, size=(256, 192)):
 
 
 def clip(path, frames=40, rate=25, size=(256, 192), rotation=0):
-    with av.open(str(path), "w", options={"movflags": "+faststart"}) as container:
+    options = {"movflags": "+faststart"} if Path(path).suffix == ".mp4" else {}
+    with av.open(str(path), "w", options=options) as container:
+        container.metadata["title"] = "cafe clip"
         stream = container.add_stream("libx264", rate, {"preset": "ultrafast"})
-        stream.width, stream.height = size[::-1] if rotation else size
-        stream.pix_fmt = "yuv444p"
+        stream.cctx.width, stream.cctx.height = size[::-1] if rotation else size
+        stream.cctx.pix_fmt = "yuv444p"
         if rotation:
             stream.set_display_rotation(rotation)
         for frame in range(frames):
@@ -45,7 +47,7 @@ def played(path):
     with av.open(str(path)) as container:
         stream = container.streams.video[0]
         frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(stream)]
-        assert (stream.codec_context.name, stream.pix_fmt) == ("h264", "yuv420p")
+        assert (stream.cctx.name, stream.cctx.pix_fmt) == ("h264", "yuv420p")
         return stream.average_rate, frames
 
 
@@ -69,6 +71,13 @@ def test_rotated_video_comes_out_upright(detect, rotation):
     assert np.median(abs(played("out/a.mp4")[1][0].astype(int) - scene(0))) < 4
     boxes = [each["box"] for each in read_lines("r.jsonl")[0]["detections"]]
     assert any(np.allclose(box, (188, 18, 233, 63), atol=5) for box in boxes)
+
+
+def test_title_that_is_not_utf_8(detect):
+    content = Path(clip("clean.mp4", 3)).read_bytes()
+    assert b"cafe clip" in content
+    assert detect(write(Path("a.mp4"), content.replace(b"cafe clip", "café clip".encode("latin-1")))).status == 0
+    assert len(read_lines("r.jsonl")) == 3
 
 
 def test_cut_off_video(detect):
