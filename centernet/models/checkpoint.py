@@ -9,6 +9,7 @@ from typing import IO, Any
 import torch
 
 from centernet.atomic import write_atomically
+from centernet.class_names import indices_among
 from centernet.errors import UserError
 from centernet.model_files import ModelFile, locate_model
 from centernet.models.base import Detector
@@ -77,6 +78,10 @@ def transfer_weights(source: Detector, target: Detector) -> list[str]:
             if ours[key].shape == theirs[key].shape:
                 ours[key].copy_(theirs[key])
         elif ours[key].shape[1:] == theirs[key].shape[1:]:
-            for name in our_rows[key].keys() & their_rows[key].keys():
-                ours[key][our_rows[key][name]] = theirs[key][their_rows[key][name]]
-    return [name for name in target.spec.classes if name in source.spec.classes]
+            known = list(their_rows[key].values())
+            matches = indices_among(list(our_rows[key]), list(their_rows[key]))
+            for rows, index in zip(our_rows[key].values(), matches, strict=True):
+                if index >= 0:
+                    ours[key][rows] = theirs[key][known[index]]
+    names = target.spec.classes
+    return [name for name, index in zip(names, indices_among(names, source.spec.classes), strict=True) if index >= 0]

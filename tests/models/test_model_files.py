@@ -42,8 +42,8 @@ def test_detect_and_heatmap(run, scenes):
 
 def test_transfer_keeps_heads_by_class_name(run):
     source = centernet.load_model(run)
-    target = build_model(replace(source.spec, classes=["new", "star", "ball"]))
-    assert transfer_weights(source, target) == ["star", "ball"]
+    target = build_model(replace(source.spec, classes=["new", "Star", "ball"]))
+    assert transfer_weights(source, target) == ["Star", "ball"]
     assert torch.equal(target.network.heat.weight[1:], source.network.heat.weight[[3, 0]])
     assert torch.equal(target.network.box.weight, source.network.box.weight)
 
