@@ -34,7 +34,7 @@ class ModelSpec:
 
     `object_size` is the typical object's side in input pixels. `scale` is how far a typical training image was
     scaled. A `tiled` model was trained on crops of large images, and must see them in tiles at that scale.
-    With `flip`, it also looks at the mirror image and averages.
+    `tiny` says that many objects are a few pixels across. With `flip`, it also looks at the mirror image and averages.
     """
 
     architecture: str
@@ -44,6 +44,7 @@ class ModelSpec:
     stride: int = 8
     neck_width: int = 64
     object_size: float = 64.0
+    tiny: bool = False
     max_detections: int = 100
     points: bool = False
     scale: float = 1.0

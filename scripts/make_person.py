@@ -74,7 +74,15 @@ def main() -> None:
     arguments = parser.parse_args()
     data = write_training_set(arguments.coco, cache_folder() / "COCO people")
     imagenet = RECIPES["nano"].backbone  # left out, nano would start from the model that this replaces
-    run = centernet.train(data=data, backbone=imagenet, backbone_rate=BACKBONE_RATE, size=SIZE, epochs=arguments.epochs)
+    run = centernet.train(
+        data=data,
+        backbone=imagenet,
+        backbone_rate=BACKBONE_RATE,
+        size=SIZE,
+        epochs=arguments.epochs,
+        mirror=True,
+        turn=False,
+    )
     PERSON_FOLDER.mkdir(exist_ok=True)
     for name in (CHECKPOINT, ONNX):
         shutil.copyfile(run.folder / name, PERSON_FOLDER / name)

@@ -11,9 +11,8 @@ from centernet.spec import MAX_SIZE, MIN_SIZE
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", nargs="?", metavar="MODEL", help=f"{TORCH_MODEL_HELP} (default: the newest run)")
-    mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--int8", action="store_true", help="quantise, calibrating on training images")
-    mode.add_argument("--flip", action="store_true", help="average with the mirror image, at twice the time")
+    add("--int8", action="store_true", help="quantise, calibrating on training images")
+    add("--flip", action=argparse.BooleanOptionalAction, help="average with the mirror image (default: for large)")
     add("--size", type=_size, metavar="PIXELS", help="the long side, such as 416, or a fixed shape, such as 640x384")
     add("--out", type=Path, metavar="FILE", help="default: beside the model; for person, in this folder")
     add("--data", help="for --int8: the training data (default: the run's)")
@@ -28,7 +27,8 @@ def run(arguments: argparse.Namespace) -> None:
     from centernet.reporting.tables import difference_sentences, summary_rows
 
     file = locate_model(arguments.model, ".pt")
-    tags = ["x".join(map(str, arguments.size or ())), "int8" * arguments.int8, "flip" * arguments.flip]
+    flip = {None: "", True: "flip", False: "noflip"}[arguments.flip]
+    tags = ["x".join(map(str, arguments.size or ())), "int8" * arguments.int8, flip]
     stem = file.name if file.shipped else "detector" if file.run else file.path.stem
     folder = Path() if file.shipped else file.path.parent
     out = arguments.out or folder / ("-".join(filter(None, [stem, *tags])) + ".onnx")

@@ -10,10 +10,10 @@ from centernet.datasets.measures import object_sides, point_spacing
 from centernet.letterbox import ALIGNMENT, aligned
 
 USUAL_SIZE, _LARGEST_SIZE, _SMALLEST_SIZE, _TILE_SIZE = 320, 640, 128, 384
-_MOST_ENLARGEMENT = 2
-# The side, in input pixels, that a class's smaller objects should have; the side below which they need stride 4;
+_MOST_ENLARGEMENT = 3
+# The side, in input pixels, that a class's smaller objects should have; the side below which they are tiny;
 # and the side below which shrinking has lost them.
-_COMFORTABLE_SIDE, _FINE_STRIDE_SIDE, _LOST_SIDE = 25, 14, 8
+_COMFORTABLE_SIDE, _TINY_SIDE, _LOST_SIDE = 25, 14, 8
 _SMALL_PERCENTILE = 20
 _GRADED_SIDE = 20**0.5
 _FEWEST_TO_JUDGE = 20
@@ -30,6 +30,7 @@ class Sizing:
     scale: float
     tiled: bool
     object_size: float
+    tiny: bool
     max_detections: int
 
     def __str__(self) -> str:
@@ -66,13 +67,15 @@ def choose_sizing(
         scale, canvas = size / long_side, (_nearest(width), _nearest(height))
     side = long_side * scale
     most = max(len(sample.boxes) for sample in dataset.split("all")) * min(1.0, 4 * (size / side) ** 2)
+    stride, typical = 4 if small * side < _TINY_SIDE else 8, float(np.median(shares))
     return Sizing(
         size=size,
         canvas_wh=(max(canvas[0], 2 * ALIGNMENT), max(canvas[1], 2 * ALIGNMENT)),
-        stride=4 if small * side < _FINE_STRIDE_SIDE else 8,
+        stride=stride,
         scale=scale,
         tiled=bool(tile),
-        object_size=float(np.median(shares) * side),
+        object_size=typical * side,
+        tiny=not dataset.points and (stride == 4 or typical * long_side < _TINY_SIDE),  # enlarging adds no detail
         max_detections=int(np.clip(1.5 * most, 100, max(_MAX_DETECTIONS, most))),
     )
 

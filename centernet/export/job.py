@@ -31,17 +31,21 @@ def export(
     out: Path,
     size: tuple[int, ...] | None,
     int8: bool,
-    flip: bool,
+    flip: bool | None,
     data: str | None,
     images: str | None,
 ) -> Grade | None:
-    """`size` is a long side, or a fixed width and height. With `int8`, returns the grade before and after."""
+    """`size` is a long side, or a fixed width and height. A `flip` of None keeps the model's own.
+
+    With `int8`, returns the grade before and after.
+    """
     model = read_model(file)
     if (int8 or flip) and model.spec.architecture not in HEATMAP_MODELS:
         raise UserError(
             f"--int8 and --flip are for {', '.join(HEATMAP_MODELS)}; {file.name} is a {model.spec.architecture}"
         )
-    model.spec = replace(_resized(model.spec, size) if size else model.spec, flip=flip)
+    spec = _resized(model.spec, size) if size else model.spec
+    model.spec = spec if flip is None else replace(spec, flip=flip)
     original = TorchBackend(model, file)
     dataset = dataset_for([ModelContestant(file.name, predictor_for(original))], data, images) if int8 else None
     graph, result = to_onnx(model), None

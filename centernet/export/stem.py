@@ -52,7 +52,8 @@ def with_packed_stem(quantized: onnx.ModelProto, original: onnx.ModelProto) -> N
         ("Reshape", ["stem/pixels"], {}),
         ("Transpose", [], {"perm": [0, 3, 1, 2]}),
     ]
-    tensors = ["images", *(f"stem/{index}" for index in range(len(steps) - 1)), quantize.output[0]]
+    pixels = next(node.input[0] for node in original.graph.node if node.op_type == "Reshape")  # before normalising
+    tensors = [pixels, *(f"stem/{index}" for index in range(len(steps) - 1)), quantize.output[0]]
     nodes = [
         helper.make_node(kind, [tensors[i], *inputs], [tensors[i + 1]], f"stem/{kind}{i}", None, None, None, **options)
         for i, (kind, inputs, options) in enumerate(steps)

@@ -27,15 +27,12 @@ class CenterDetector(Detector):
         self.register_buffer("offset", (-mean / std).repeat(ALIGNMENT))
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
-        maps = self._maps(images)
-        if self.spec.flip:
-            mirrored = self._maps(images.flip(2)).mirrored()
-            maps = Maps(*((ours + theirs) / 2 for ours, theirs in zip(maps, mirrored, strict=True)))
+        maps = self._two_way_maps(images) if self.spec.flip else self._maps(images)
         scores = score_map(maps, self.spec)
         return *decode(scores, maps.edges, maps.votes, self.spec), scores
 
     def losses(self, images: Tensor, objects: Objects) -> dict[str, Tensor]:
-        return detection_losses(self._maps(images), objects, self.spec.stride, learn_boxes=not self.spec.points)
+        return detection_losses(self._maps(images), objects, self.spec)
 
     def pretrained_part(self) -> nn.Module:
         return self.network.backbone
@@ -55,6 +52,16 @@ class CenterDetector(Detector):
         width, height = letterbox.scaled_wh
         return F.interpolate(scores[..., :height, :width], images.shape[2:], mode="bilinear").to(images.device)
 
+    def normalised(self, images: Tensor) -> Tensor:
+        """The network's (B, 3, H, W) input, from (B, H, W, 3) pixels."""
+        runs = torch.addcmul(self.offset, images.reshape(-1, 3 * ALIGNMENT).float(), self.gain)
+        return runs.view_as(images).permute(0, 3, 1, 2)
+
     def _maps(self, images: Tensor) -> Maps:
-        normalised = torch.addcmul(self.offset, images.reshape(-1, 3 * ALIGNMENT).float(), self.gain)
-        return self.network(normalised.view_as(images).permute(0, 3, 1, 2))
+        return self.network(self.normalised(images))
+
+    def _two_way_maps(self, images: Tensor) -> Maps:
+        """The mean over each image and its mirror image. One batch holds both, so a graph has the network once."""
+        both, count = self._maps(torch.cat([images, images.flip(2)])), images.shape[0]
+        mirrored = Maps(*(each[count:] for each in both)).mirrored()
+        return Maps(*((ours[:count] + theirs) / 2 for ours, theirs in zip(both, mirrored, strict=True)))

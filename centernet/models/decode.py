@@ -5,9 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from centernet.models.network import Maps, cell_boxes
+from centernet.models.network import Maps, cell_boxes, reaches
 from centernet.models.overlap import iou
-from centernet.models.peaks import top_peaks
+from centernet.models.peaks import peak_mask, top_cells
 from centernet.models.snapping import snapped
 from centernet.spec import ModelSpec
 
@@ -15,7 +15,8 @@ _NEIGHBOURS = [(x, y) for y in (-1, 0, 1) for x in (-1, 0, 1)]
 _OWN = _NEIGHBOURS.index((0, 0))
 _SAME_OBJECT_IOU, _SAME_POINT_IOU = 0.6, 0.3
 _QUALITY_POWER, _TINY_QUALITY_POWER = 1.5, 0.5
-_SAME_BOX_IOU, _SECOND_GUESS_SHARE = 0.85, 0.3
+_SAME_BOX_IOU, _SECOND_GUESS_SHARE = 0.85, 0.6
+_OVERSHADOWED_SHARE = 0.6
 _RIVALS, _SLANT = 96, 0.618
 
 
@@ -29,13 +30,14 @@ class Decoded(NamedTuple):
 
 def score_map(maps: Maps, spec: ModelSpec) -> Tensor:
     """(B, C, h, w) in 0..1: how sure a cell is of a centre, weighed by how good it expects its box to be."""
-    power = _TINY_QUALITY_POWER if _has_tiny_objects(spec) else _QUALITY_POWER
+    # A box of a few pixels never fits well, so ranking by fit would put real objects below false alarms.
+    power = _TINY_QUALITY_POWER if spec.tiny else _QUALITY_POWER
     return maps.heat.sigmoid() if spec.points else maps.heat.sigmoid() * maps.quality.sigmoid() ** power
 
 
 def decode(scores: Tensor, edges: Tensor, votes: Tensor, spec: ModelSpec) -> Decoded:
     height, width = scores.shape[2:]
-    values, index = top_peaks(scores, 3, spec.max_detections, 0.0)
+    values, index = top_cells(scores * _candidacy(scores, edges, spec), spec.max_detections, 0.0)
     labels, cell = index // (height * width), index % (height * width)
     offsets = torch.tensor(_NEIGHBOURS, device=scores.device)
     x, y = (cell % width)[..., None] + offsets[:, 0], (cell // width)[..., None] + offsets[:, 1]
@@ -58,7 +60,7 @@ def decode(scores: Tensor, edges: Tensor, votes: Tensor, spec: ModelSpec) -> Dec
         image = torch.arange(scores.shape[0], device=scores.device)[:, None].expand_as(index).flatten()
         moved, support = snapped(boxes.flatten(0, 1), image, votes, spec.stride)
         boxes = moved.reshape_as(boxes)
-        if not _has_tiny_objects(spec):
+        if not spec.tiny:
             # A product of three shares is low even for a plain object; its root reads more like a confidence.
             values = (values * support.view_as(values)).sqrt()
     values = values * _unrepeated(boxes, labels, spec)
@@ -67,13 +69,19 @@ def decode(scores: Tensor, edges: Tensor, votes: Tensor, spec: ModelSpec) -> Dec
     return Decoded(torch.cat([low, high], -1), values, labels)
 
 
-def _has_tiny_objects(spec: ModelSpec) -> bool:
-    """A box of a few pixels never fits well, so ranking by fit would put real objects below false alarms."""
-    return spec.stride < 8
+def _candidacy(scores: Tensor, edges: Tensor, spec: ModelSpec) -> Tensor:
+    """A factor for each cell's score: 1 on a peak, and 0 where no object is to be read."""
+    peaks = peak_mask(scores, 3).float()
+    if not spec.tiny:
+        return peaks
+    # A tiny object beside a plainer one has no peak of its own, but its cell still puts a box's centre in itself.
+    near, far = reaches(edges).chunk(2, 1)
+    centred = (far - near).abs().amax(1, keepdim=True) < 1
+    return peaks.maximum(centred.float() * _OVERSHADOWED_SHARE)
 
 
 def _unrepeated(boxes: Tensor, labels: Tensor, spec: ModelSpec) -> Tensor:
-    """A factor for each score: 0 for the second peaks that a large object or a plateau gives, and a small one for a
+    """A factor for each score: 0 for the second peaks that a large object or a plateau gives, and a lower one for a
     second guess at an object's class. `boxes` are in falling peak height."""
     count = spec.max_detections
     order = torch.arange(count, device=boxes.device)

@@ -34,13 +34,18 @@ class Maps(NamedTuple):
         return Maps(heat, edges[:, [2, 1, 0, 3]], quality, votes[:, [2, 1, 0, 3, 6, 5, 4, 7]] * signs)
 
 
+def reaches(edges: Tensor) -> Tensor:
+    """The distances, in cells, that edge channels stand for."""
+    return edges.clamp(max=_MAX_LOG_CELLS).exp()
+
+
 def cell_boxes(edges: Tensor, cells_xy: Tensor, stride: int) -> Tensor:
     """Boxes in input pixels from (..., 4) edge channels at (..., 2) cell positions.
 
     The channels are log distances from the far sides of the cell, so an object smaller than a cell can lie anywhere
     in it: they give the sub-cell position as well as the size.
     """
-    reach = edges.clamp(max=_MAX_LOG_CELLS).exp()
+    reach = reaches(edges)
     return torch.cat([cells_xy + 1 - reach[..., :2], cells_xy + reach[..., 2:]], -1) * stride
 
 

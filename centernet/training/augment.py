@@ -17,6 +17,7 @@ _PLAIN_JITTER = 0.075
 _AIM_AT_OBJECT = 0.7
 _FEW_IMAGES, _MANY_IMAGES = 500, 5000
 _FEW_EPOCHS, _MANY_EPOCHS = 4, 30
+_ROTATIONS = cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE
 
 
 class Scene(NamedTuple):
@@ -30,11 +31,15 @@ class Scene(NamedTuple):
 
 @dataclass(frozen=True)
 class Augmenter:
-    """`strength` runs from 0, for data that is varied enough already, to 1. `crops` aims at objects in large images."""
+    """`strength` runs from 0, for data that is varied enough already, to 1. `crops` aims at objects in large images.
+
+    `turn` is for objects that have no way up: images are also turned over and on their side.
+    """
 
     canvas_wh: tuple[int, int]
     strength: float
     mirror: bool
+    turn: bool
     crops: bool
 
     def compose(self, scenes: list[tuple[Scene, float]], rng: np.random.Generator, mix: bool) -> Scene:
@@ -42,16 +47,22 @@ class Augmenter:
         width, height = self.canvas_wh
         jitter = 0.15 + 0.25 * self.strength if mix else _PLAIN_JITTER
 
+        def placed(index: int, width: int) -> Scene:
+            quarters = int(rng.integers(4)) if mix and self.turn else 0
+            # Turning comes last, because the source may be far larger than the canvas.
+            size_wh = (height, width) if quarters % 2 else (width, height)
+            return _turned(self._place(*scenes[index], size_wh, jitter, rng), quarters)
+
         def partner(width: int) -> Scene:
-            return self._place(*scenes[rng.integers(len(scenes))], (width, height), jitter, rng)
+            return placed(int(rng.integers(len(scenes))), width)
 
         if mix and rng.random() < 0.5 * self.strength:
             seam = int(width * rng.uniform(0.3, 0.7))
-            left, right = self._place(*scenes[0], (seam, height), jitter, rng), partner(width - seam)
+            left, right = placed(0, seam), partner(width - seam)
             right = right._replace(boxes=right.boxes + (seam, 0, seam, 0))
             scene = _joined(np.hstack([left.pixels, right.pixels]), left, right)
         else:
-            scene = self._place(*scenes[0], self.canvas_wh, jitter, rng)
+            scene = placed(0, width)
         if mix and rng.random() < 0.3 * self.strength:
             other = partner(width)
             scene = _joined(cv2.addWeighted(scene.pixels, 0.5, other.pixels, 0.5, 0), scene, other)
@@ -86,9 +97,13 @@ class Augmenter:
 
 def strength_for(images: int, epoch: int) -> float:
     """Augmentation slows learning, and pays only against learning by heart: with few images, or often seen ones."""
-    scarce = np.interp(np.log(images), np.log([_FEW_IMAGES, _MANY_IMAGES]), (1, 0))
     worn = np.interp(np.log(epoch + 1), np.log([_FEW_EPOCHS, _MANY_EPOCHS]), (0, 1))
-    return float(max(scarce, worn))
+    return max(scarcity(images), float(worn))
+
+
+def scarcity(images: int) -> float:
+    """From 1, for so few images that they are soon learned by heart, to 0."""
+    return float(np.interp(np.log(images), np.log([_FEW_IMAGES, _MANY_IMAGES]), (1, 0)))
 
 
 @lru_cache(1)
@@ -100,6 +115,13 @@ def colour_transform(strength: float) -> Any:
     # Hue moves little, because colour may be what tells classes apart.
     hue = A.HueSaturationValue(round(5 * amount), round(40 * amount), 0, p=0.5 * amount)
     return A.Compose([A.RandomBrightnessContrast(0.15 * amount, 0.3 * amount, p=0.9), hue])
+
+
+def _turned(scene: Scene, quarters: int) -> Scene:
+    pixels, boxes = scene.pixels, scene.boxes
+    for width in (pixels.shape[1::-1] * 2)[:quarters]:
+        boxes = boxes[:, [1, 2, 3, 0]] * (1, -1, 1, -1) + (0, width, 0, width)
+    return scene._replace(pixels=cv2.rotate(pixels, _ROTATIONS[quarters - 1]) if quarters else pixels, boxes=boxes)
 
 
 def _joined(pixels: Array, first: Scene, second: Scene) -> Scene:

@@ -17,6 +17,7 @@ class Recipe:
 
     `backbone_rate` is the backbone's share of the learning rate; at 0 it is frozen.
     `batch_size` holds up to 320 px; larger inputs get smaller batches, so that a short run still has enough steps.
+    With `flip`, the model averages what it sees in an image and in its mirror image.
     """
 
     backbone: str
@@ -28,6 +29,7 @@ class Recipe:
     augmentation: float = 1.0
     slowness: float = 1.0
     size: int = USUAL_SIZE
+    flip: bool = False
 
 
 _OTHER_BACKBONE_RATE = 0.1
@@ -35,7 +37,7 @@ _BASELINE = Recipe("", 0, 2, 3e-4, 0.5, orthogonal_updates=False, augmentation=0
 RECIPES = {
     "nano": Recipe("mobilenetv4_conv_small.e2400_r224_in1k"),
     "small": Recipe("detr-resnet-50-short", 96, 8, backbone_rate=0, slowness=2, size=384),
-    "large": Recipe("detr-resnet-50", 96, 8, backbone_rate=0, slowness=4, size=448),
+    "large": Recipe("detr-resnet-50", 96, 8, backbone_rate=0, slowness=4, size=448, flip=True),
     "fasterrcnn": _BASELINE,
     "fasterrcnn-v2": _BASELINE,
     "retinanet": _BASELINE,
@@ -58,7 +60,8 @@ class TrainOptions(TypedDict, total=False):
     learning_rate: float | None
     backbone_rate: float | None
     freeze_epochs: int
-    mirror: bool
+    mirror: bool | None
+    turn: bool | None
     seed: int
     split_seed: int
     device: str | None
@@ -82,7 +85,8 @@ class TrainConfig:
     learning_rate: float | None = None
     backbone_rate: float | None = None
     freeze_epochs: int = 0
-    mirror: bool = True
+    mirror: bool | None = None
+    turn: bool | None = None
     seed: int = 0
     split_seed: int = DEFAULT_SPLIT_SEED
     device: str | None = None
@@ -97,8 +101,8 @@ class TrainConfig:
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise UserError(f"{flag(name)} must be above 0")
         for name in ("freeze_epochs", "seed", "workers", "backbone_rate"):
-            if (getattr(self, name) or 0) < 0:
-                raise UserError(f"{flag(name)} cannot be negative")
+            if not 0 <= (getattr(self, name) or 0) < math.inf:
+                raise UserError(f"{flag(name)} cannot be negative, infinite or NaN")
         if self.size is not None and not MIN_SIZE <= self.size <= MAX_SIZE:
             raise UserError(f"--size must be between {MIN_SIZE} and {MAX_SIZE}")
 

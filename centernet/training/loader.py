@@ -19,6 +19,7 @@ from centernet.images import UnreadableImage
 from centernet.models.targets import Objects
 from centernet.parallel import core_count
 from centernet.training.augment import Augmenter, Scene, colour_transform, strength_for
+from centernet.training.balance import drawn, showings
 from centernet.training.config import TrainConfig
 from centernet.training.image_cache import BUDGET_BYTES, ImageCache
 from centernet.training.team import Team
@@ -59,9 +60,10 @@ class Batches(torch.utils.data.Dataset[Batch]):
         sizes = np.array([(sample.width, sample.height) for sample in samples])
         self._scales = np.full(len(sizes), sizing.scale) if sizing.tiled else sizing.size / sizes.max(1)
         self._cache = ImageCache(samples, self._scales * _CACHE_HEADROOM, BUDGET_BYTES // max(self.workers, 1))
-        # An epoch shows each image once; a large one, in as many crops as would cover it.
+        # A large image is shown in as many crops as would cover it.
         self._crops = np.ceil(sizes.prod(1) * (self._scales / sizing.size) ** 2 - 1e-6).astype(int).clip(1)
         self.steps_per_epoch = math.ceil(self._crops.sum() / (self.batch_size * team.size))
+        self._showings = showings(samples)
         self._order: tuple[int, Array] = -1, self._crops
 
     def stream(self, first_step: int, mix: Callable[[int], bool]) -> Iterator[Batch]:
@@ -89,7 +91,8 @@ class Batches(torch.utils.data.Dataset[Batch]):
         scenes = [self._scene(index, image) for index, image in zip(indices, images, strict=True)]
         # Partners come from the same batch, so each image is decoded once however often it is shown.
         strength = strength_for(len(self.samples), step // self.steps_per_epoch) * self._config.recipe.augmentation
-        augmenter = Augmenter(self.sizing.canvas_wh, strength, self._config.mirror, self.sizing.tiled)
+        mirror, turn = bool(self._config.mirror), bool(self._config.turn)
+        augmenter = Augmenter(self.sizing.canvas_wh, strength, mirror, turn, self.sizing.tiled)
         made = [augmenter.compose(scenes[i:] + scenes[:i], rng, mix) for i in range(len(scenes))]
         colour = colour_transform(strength)
         colour.set_random_seed(int(rng.integers(2**31)))
@@ -104,7 +107,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
         return self._order[1].take(start + np.arange(self.batch_size), mode="wrap").tolist()
 
     def _shuffled(self, rng: np.random.Generator) -> Array:
-        order = rng.permutation(len(self.samples))
+        order = drawn(self._showings, rng)
         if not self.sizing.tiled:
             return order
         # A few large images give all their crops before the next few, so that each is decoded once an epoch.

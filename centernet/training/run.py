@@ -23,6 +23,7 @@ from centernet.training.finish import finish
 from centernet.training.loader import Batches
 from centernet.training.loop import Loop, follow
 from centernet.training.memory import explaining_memory
+from centernet.training.orientation import oriented
 from centernet.training.schedule import Budget
 from centernet.training.state import RunState
 from centernet.training.stepper import Stepper
@@ -45,8 +46,8 @@ def _train(folder: Path | None, resume: bool, given: dict[str, Any], team: Team)
     earlier = RunState.load(folder, given) if folder and resume else None
     config = earlier.config if earlier else TrainConfig(**given)
     source = None if earlier else setup.starting_weights(config)
-    if source and "model" not in given:
-        config = replace(config, model=source.spec.architecture)
+    if source and config.weights:
+        config = setup.following(config, source.spec, given.get("model"))
     device = team.own_device(pick_device(config.device))
     dataset = setup.training_data(config)
     note(short_summary(dataset))
@@ -86,6 +87,7 @@ def _train(folder: Path | None, resume: bool, given: dict[str, Any], team: Team)
 
 
 def _new(config: TrainConfig, source: Detector | None, dataset: Dataset, sizing: Sizing) -> tuple[RunState, Detector]:
+    config = oriented(config, dataset, sizing)
     model = setup.new_model(config, dataset, sizing, source)
     return RunState(config, model.spec, setup.data_digest(dataset), dataset.format), model
 

@@ -17,7 +17,7 @@ from centernet.models.backbone import trained_on
 from centernet.models.base import Detector
 from centernet.models.checkpoint import build_model, load_model, transfer_weights
 from centernet.spec import BASELINES, ModelSpec, Provenance
-from centernet.training.config import TrainConfig
+from centernet.training.config import RECIPES, TrainConfig
 
 
 def training_data(config: TrainConfig) -> Dataset:
@@ -71,10 +71,16 @@ def starting_weights(config: TrainConfig) -> Detector | None:
     return coco_model(config.model)
 
 
+def following(config: TrainConfig, start: ModelSpec, asked_model: str | None) -> TrainConfig:
+    """`config` with the model and the backbone of its `weights`, so that it gets the recipe that suits them."""
+    if (asked_model or start.architecture, config.backbone or start.backbone) != (start.architecture, start.backbone):
+        raise UserError(f"{config.weights} is a {start.architecture} model; leave out --model and --backbone")
+    usual = start.backbone == RECIPES[start.architecture].backbone
+    return replace(config, model=start.architecture, backbone=config.backbone if usual else start.backbone)
+
+
 def new_model(config: TrainConfig, dataset: Dataset, sizing: Sizing, source: Detector | None) -> Detector:
     backbone = source.spec.backbone if source else config.backbone or config.recipe.backbone
-    if source and (config.model, config.backbone or backbone) != (source.spec.architecture, backbone):
-        raise UserError(f"{config.weights} is a {source.spec.architecture} model; leave out --model and --backbone")
     if source is None:
         started_from = trained_on(backbone)
     elif source.spec.provenance.dataset:
@@ -92,10 +98,12 @@ def new_model(config: TrainConfig, dataset: Dataset, sizing: Sizing, source: Det
         stride=sizing.stride,
         neck_width=source.spec.neck_width if source else config.recipe.neck_width,
         object_size=sizing.object_size,
+        tiny=sizing.tiny,
         max_detections=sizing.max_detections,
         points=dataset.points,
         scale=sizing.scale,
         tiled=sizing.tiled,
+        flip=config.recipe.flip and bool(config.mirror),
         category_ids=dataset.category_ids,
         provenance=Provenance(started_from, dataset.name, dataset.split_seed, seen, chosen_on),
     )

@@ -56,3 +56,10 @@ def test_flip_gives_mirrored_boxes_for_a_mirrored_image(cli, run, scenes):
     found, mirrored = map(centernet.load("m.onnx"), (pixels, pixels[:, ::-1]))
     assert len(found) > 0
     assert np.allclose(mirrored.boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (256, 0, 256, 0), found.boxes, atol=0.1)
+
+
+def test_flip_in_int8(cli, run):
+    assert cli("export", run.folder, "--flip", "--int8", "--out", "m.onnx").status == 0
+    before, after = centernet.grade(run, "m.onnx").models
+    assert after["map"] > before["map"] - 0.03
+    assert after["file_bytes"] < before["file_bytes"] / 2

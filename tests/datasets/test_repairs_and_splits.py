@@ -126,15 +126,15 @@ def test_thin_classes_are_reported(tmp_path):
 @pytest.mark.parametrize(
     ("image", "side", "count", "expected"),
     [
-        ((500, 400), 150, 3, (320, 8, False, 100)),
-        ((128, 96), 6, 5, (256, 4, False, 100)),
-        ((1920, 1080), 50, 5, (640, 8, False, 100)),
-        ((4000, 3000), 30, 5, (384, 8, True, 100)),
-        ((640, 640), 10, 1000, (640, 4, False, 1500)),
+        ((500, 400), 150, 3, (320, 8, False, False, 100)),
+        ((128, 96), 6, 5, (384, 8, True, False, 100)),
+        ((1920, 1080), 50, 5, (640, 8, False, False, 100)),
+        ((4000, 3000), 30, 5, (384, 8, False, True, 100)),
+        ((640, 640), 10, 1000, (640, 4, True, False, 1500)),
     ],
 )
 def test_sizing_follows_the_data(image, side, count, expected):
     one = sample([(0, 0, side, side)] * count)
     one.width, one.height = image
     sizing = choose_sizing(Dataset("d", "d", "coco", ["a"], [1], {"train": [one]}))
-    assert (sizing.size, sizing.stride, sizing.tiled, sizing.max_detections) == expected
+    assert (sizing.size, sizing.stride, sizing.tiny, sizing.tiled, sizing.max_detections) == expected

@@ -94,7 +94,16 @@ def test_a_second_guess_at_the_class_is_marked_down():
     scores[:, 1] = 0.9 * scores[:, 0]
     found = decoded(scores, edges, votes=votes_for([(20, 10, 140, 90)]))
     assert found.labels[0, :2].tolist() == [0, 1]
-    assert 0 < found.scores[0, 1] < found.scores[0, 0] / 3
+    assert 0 < found.scores[0, 1] < found.scores[0, 0] * 0.6
+
+
+@pytest.mark.parametrize(("tiny", "count"), [(False, 1), (True, 2)])
+def test_a_tiny_object_survives_beside_a_plainer_one(tiny, count):
+    boxes = [(40.0, 40, 47, 47), (49, 41, 56, 48)]
+    scores, edges = encoded(objects(boxes))
+    scores[0, 0, 5, 6] = 0.8
+    found = decoded(scores, edges, replace(SPEC, tiny=tiny))
+    assert torch.allclose(found.boxes[found.scores > 0], torch.tensor(boxes[:count]), atol=0.01)
 
 
 def test_decoding_is_batched():
@@ -126,7 +135,7 @@ def losses(heat, targets, edges=None):
     edges = torch.zeros(1, 4, ROWS, COLUMNS) if edges is None else edges
     votes = votes_for(targets.boxes.tolist() or [(0, 0, 9, 9)])
     maps = Maps(heat, edges, torch.full((1, 1, ROWS, COLUMNS), 20.0), votes)
-    return detection_losses(maps, targets, SPEC.stride, True)
+    return detection_losses(maps, targets, SPEC)
 
 
 def test_perfect_maps_have_no_loss():
@@ -152,12 +161,12 @@ def test_ignored_regions_cost_nothing():
     )
 
 
-@pytest.mark.parametrize(("stride", "first"), [(8, 1), (4, 0)])
-def test_agreeing_votes_raise_a_score_unless_objects_are_tiny(stride, first):
+@pytest.mark.parametrize(("tiny", "first"), [(False, 1), (True, 0)])
+def test_agreeing_votes_raise_a_score_unless_objects_are_tiny(tiny, first):
     boxes = [(10, 10, 50, 80), (100, 10, 150, 90)]
     scores, edges = encoded(objects(boxes, [0, 1]))
     scores[:, 1] *= 0.9
     votes = votes_for(boxes)
     votes[:, 4:, :, : COLUMNS // 2] = -2
-    found = decoded(scores, edges, replace(SPEC, stride=stride), votes)
+    found = decoded(scores, edges, replace(SPEC, tiny=tiny), votes)
     assert found.labels[0, found.scores[0].argmax()] == first

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -14,14 +15,10 @@ import torch
 from PIL import Image
 
 import centernet
-from centernet.datasets.load import load_dataset
-from centernet.datasets.sizing import choose_sizing
 from centernet.errors import UserError
-from centernet.training.augment import Augmenter, Scene, strength_for
+from centernet.spec import ModelSpec
 from centernet.training.config import TrainConfig
-from centernet.training.image_cache import ImageCache
-from centernet.training.loader import Batches
-from centernet.training.team import Team
+from centernet.training.setup import following
 from tests.support import ROOT, photo, write
 
 QUICK = {"epochs": 2, "size": 64}
@@ -68,6 +65,7 @@ def test_the_larger_models_learn_and_export(few_scenes, model):
     assert run.metrics["history"][-1]["loss"] < 0.8 * run.metrics["history"][0]["loss"]
     assert run.metrics["best_map_50"] > 0
     assert run.metrics["started_from"].startswith("COCO (detr")
+    assert centernet.load(run).spec.flip == (model == "large")
 
 
 @pytest.mark.parametrize(("rate", "moves"), [(0, False), (None, True)])
@@ -75,11 +73,6 @@ def test_a_backbone_rate_of_zero_freezes_it(few_scenes, rate, moves):
     tuned = centernet.load_model(centernet.train(data=few_scenes, backbone_rate=rate, **QUICK))
     pairs = zip(*(m.pretrained_part().parameters() for m in (tuned, centernet.load_model("person"))), strict=True)
     assert any(not torch.equal(*pair) for pair in pairs) == moves
-
-
-@pytest.mark.parametrize(("images", "epoch", "strength"), [(200, 0, 1), (10_000, 0, 0), (10_000, 99, 1)])
-def test_augmentation_is_strong_for_few_or_worn_images(images, epoch, strength):
-    assert strength_for(images, epoch) == strength
 
 
 def test_non_finite_loss_stops_with_its_cause(few_scenes):
@@ -154,35 +147,13 @@ def test_fine_tuning_starts_from_what_is_known(run, few_scenes):
     assert tuned.metrics["started_from"].endswith(", then shapes")
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_augmented_boxes_follow_the_pixels(seed):
-    pixels = np.zeros((90, 140, 3), np.uint8)
-    pixels[20:70, 30:60] = 255
-    scene = Scene(pixels, np.array([[30.0, 20, 60, 70]]), np.zeros(1, int), np.zeros(1, bool))
-    made = Augmenter((128, 96), 1, True, False).compose([(scene, 0.9)], np.random.default_rng(seed), mix=False)
-    ys, xs = np.nonzero(made.pixels[..., 0] > 127)
-    assert np.allclose(made.boxes[0], [xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], atol=0.55)
-
-
-def test_spawned_workers_make_the_same_batches(few_scenes):
-    dataset = load_dataset(few_scenes)
-    streams = [
-        Batches(dataset, choose_sizing(dataset, 64), TrainConfig(workers=n), torch.device("cpu"), Team())
-        for n in (0, 2)
-    ]
-    alone, shared = (batches.stream(3, lambda _: True) for batches in streams)
-    images = [(next(alone).images, next(shared).images) for _ in range(4)]
-    assert all(torch.equal(*pair) for pair in images)
-    assert not torch.equal(images[0][1], images[2][1])
-
-
-@pytest.mark.parametrize("budget", [0, 20_000, 10**9])
-def test_cache_keeps_to_its_budget(few_scenes, budget):
-    samples = load_dataset(few_scenes).split("train")
-    cache = ImageCache(samples, np.full(len(samples), 0.5), budget)
-    first, second = (cache.fetch(range(len(samples)), 2) for _ in range(2))
-    assert all(a.shape == (96, 128, 3) and np.array_equal(a, b) for a, b in zip(first, second, strict=True))
-    assert sum(held.nbytes for held in cache._held.values()) <= budget
+def test_fine_tuning_takes_the_recipe_of_the_starting_model():
+    start = ModelSpec("large", ["a"], (64, 64), "resnet18.a1_in1k")
+    config = following(TrainConfig(weights="run"), start, None)
+    assert (config.model, config.recipe.backbone_rate) == ("large", 0.1)
+    assert following(TrainConfig(), replace(start, backbone="detr-resnet-50"), "large").recipe.backbone_rate == 0
+    with pytest.raises(UserError, match="run is a large model"):
+        following(TrainConfig(weights="run"), start, "nano")
 
 
 def started(out, data, *more):

@@ -1,0 +1,82 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from centernet.datasets.load import load_dataset
+from centernet.datasets.sizing import choose_sizing
+from centernet.training.augment import Augmenter, Scene, strength_for
+from centernet.training.balance import drawn, showings
+from centernet.training.config import TrainConfig
+from centernet.training.image_cache import ImageCache
+from centernet.training.loader import Batches
+from centernet.training.team import Team
+
+
+@pytest.mark.parametrize(("images", "epoch", "strength"), [(200, 0, 1), (10_000, 0, 0), (10_000, 99, 1)])
+def test_augmentation_is_strong_for_few_or_worn_images(images, epoch, strength):
+    assert strength_for(images, epoch) == strength
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_augmented_boxes_follow_the_pixels(seed):
+    pixels = np.zeros((90, 140, 3), np.uint8)
+    pixels[20:70, 30:60] = 255
+    scene = Scene(pixels, np.array([[30.0, 20, 60, 70]]), np.zeros(1, int), np.zeros(1, bool))
+    made = Augmenter((128, 96), 1, True, False, False).compose([(scene, 0.9)], np.random.default_rng(seed), mix=False)
+    ys, xs = np.nonzero(made.pixels[..., 0] > 127)
+    assert np.allclose(made.boxes[0], [xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], atol=0.55)
+
+
+def test_turned_boxes_follow_the_pixels():
+    pixels = np.zeros((90, 140, 3), np.uint8)
+    pixels[20:70, 30:60] = 255
+    scene = Scene(pixels, np.array([[30.0, 20, 60, 70]]), np.zeros(1, int), np.zeros(1, bool))
+    shapes = set()
+    for seed in range(40):
+        made = Augmenter((192, 192), 0, True, True, False).compose([(scene, 1)], np.random.default_rng(seed), mix=True)
+        ys, xs = np.nonzero(made.pixels[..., 0] > 127)
+        assert np.allclose(made.boxes[0], [xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], atol=1)
+        shapes.add(np.ptp(xs) > np.ptp(ys))
+    assert shapes == {False, True}
+
+
+def of_classes(labels):
+    return [SimpleNamespace(labels=np.array(own, int), crowd=np.zeros(len(own), bool)) for own in labels]
+
+
+def test_few_images_are_each_shown_once():
+    shown = drawn(showings(of_classes([[0]] * 199 + [[1]])), np.random.default_rng(0))
+    assert sorted(shown) == list(range(200)) != shown.tolist()
+
+
+def test_of_many_images_those_of_rare_classes_are_shown_more_often():
+    expected = showings(of_classes([[0]] * 4000 + [[]] * 1000 + [[1]] * 999 + [[2]]))
+    counts = np.bincount(drawn(expected, np.random.default_rng(0)), minlength=6000)
+    assert counts.sum() == 6000
+    assert (abs(counts - expected) < 1).all()
+    common, background, rare, stray = (part.mean() for part in np.split(counts, [4000, 5000, 5999]))
+    assert 0.2 < background < common < rare / 2
+    assert stray <= 4
+
+
+def test_spawned_workers_make_the_same_batches(few_scenes):
+    dataset = load_dataset(few_scenes)
+    streams = [
+        Batches(dataset, choose_sizing(dataset, 64), TrainConfig(workers=n), torch.device("cpu"), Team())
+        for n in (0, 2)
+    ]
+    alone, shared = (batches.stream(3, lambda _: True) for batches in streams)
+    images = [(next(alone).images, next(shared).images) for _ in range(4)]
+    assert all(torch.equal(*pair) for pair in images)
+    assert not torch.equal(images[0][1], images[2][1])
+
+
+@pytest.mark.parametrize("budget", [0, 20_000, 10**9])
+def test_cache_keeps_to_its_budget(few_scenes, budget):
+    samples = load_dataset(few_scenes).split("train")
+    cache = ImageCache(samples, np.full(len(samples), 0.5), budget)
+    first, second = (cache.fetch(range(len(samples)), 2) for _ in range(2))
+    assert all(a.shape == (96, 128, 3) and np.array_equal(a, b) for a, b in zip(first, second, strict=True))
+    assert sum(held.nbytes for held in cache._held.values()) <= budget
