@@ -10,7 +10,7 @@ from centernet.datasets.measures import object_sides, point_spacing
 from centernet.letterbox import ALIGNMENT, aligned
 
 USUAL_SIZE, _LARGEST_SIZE, _SMALLEST_SIZE, _TILE_SIZE = 320, 640, 128, 384
-_MOST_ENLARGEMENT = 3
+_MOST_ENLARGEMENT = 4
 # The side, in input pixels, that a class's smaller objects should have; the side below which they are tiny;
 # and the side below which shrinking has lost them.
 _COMFORTABLE_SIDE, _TINY_SIDE, _LOST_SIDE = 25, 14, 8

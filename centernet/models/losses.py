@@ -21,7 +21,7 @@ def detection_losses(maps: Maps, objects: Objects, spec: ModelSpec) -> dict[str,
     """Named losses, each per object. A batch without objects has finite losses too."""
     (classes, height, width), stride = maps.heat.shape[1:], spec.stride
     wanted, ignored = objects.select(~objects.ignored), objects.select(objects.ignored)
-    footprints = gaussian_footprints(wanted, (height, width), stride)
+    footprints = gaussian_footprints(wanted, (height, width), stride, spec.tiny)
     owner, cell = covered_cells(ignored, (height, width), stride)
     peak_index = footprints.cell * classes + wanted.labels[footprints.owner]
     logits = _by_cell(maps.heat).flatten()

@@ -127,7 +127,7 @@ def test_thin_classes_are_reported(tmp_path):
     ("image", "side", "count", "expected"),
     [
         ((500, 400), 150, 3, (320, 8, False, False, 100)),
-        ((128, 96), 6, 5, (384, 8, True, False, 100)),
+        ((128, 96), 6, 5, (512, 8, True, False, 100)),
         ((1920, 1080), 50, 5, (640, 8, False, False, 100)),
         ((4000, 3000), 30, 5, (384, 8, False, True, 100)),
         ((640, 640), 10, 1000, (640, 4, True, False, 1500)),
