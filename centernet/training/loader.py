@@ -22,6 +22,7 @@ from centernet.training.augment import Augmenter, Scene, colour_transform, stren
 from centernet.training.balance import drawn, showings
 from centernet.training.config import TrainConfig
 from centernet.training.image_cache import BUDGET_BYTES, ImageCache
+from centernet.training.schedule import haste_for
 from centernet.training.team import Team
 
 _CACHE_HEADROOM = 1.2  # detail for zooming in
@@ -48,8 +49,9 @@ class Batches(torch.utils.data.Dataset[Batch]):
             config.seed,
             team,
         )
-        self._config = config
-        fitting = max(_SMALLEST_BATCH, round(recipe.batch_size * 320**2 / math.prod(sizing.canvas_wh)))
+        self._config, self.haste = config, haste_for(config, len(samples))
+        pixels = recipe.batch_size * 320**2 * (1 + self.haste)
+        fitting = max(_SMALLEST_BATCH, round(pixels / math.prod(sizing.canvas_wh)))
         self.batch_size = config.batch_size or min(recipe.batch_size, fitting)
         # On the CPU, loading is a small part of a step and workers would only take its cores.
         usual_workers = 0 if device.type == "cpu" else min(core_count() // team.size - 1, _MOST_WORKERS)

@@ -61,7 +61,7 @@ class Loop:
                     bar.write(f"Skipped: {message}", sys.stderr)
                     skipped.add(message)
                 done = self.team.agree(self.done(progress.step))
-                losses = _learn(self.stepper, batch, self.state.config, progress.step, per_epoch, done)
+                losses = _learn(self.stepper, batch, self.state.config, progress.step, self.batches, done)
                 progress.loss_sums = {name: progress.loss_sums.get(name, 0) + loss for name, loss in losses.items()}
                 progress.step, progress.loss_steps = progress.step + 1, progress.loss_steps + 1
                 progress.seconds = time.monotonic() - self._started
@@ -138,15 +138,15 @@ def follow(state: RunState, stepper: Stepper, batches: Batches, team: Team) -> N
         for step, batch in enumerate(stream, state.progress.step):
             if (done := team.agree(done)) is None:
                 return
-            _learn(stepper, batch, state.config, step, batches.steps_per_epoch, done)
+            _learn(stepper, batch, state.config, step, batches, done)
 
 
 def _learn(
-    stepper: Stepper, batch: Batch, config: TrainConfig, step: int, per_epoch: int, done: float
+    stepper: Stepper, batch: Batch, config: TrainConfig, step: int, batches: Batches, done: float
 ) -> dict[str, float]:
-    stepper.freeze_backbone(step < config.freeze_epochs * per_epoch)
+    stepper.freeze_backbone(step < config.freeze_epochs * batches.steps_per_epoch)
     torch.manual_seed(config.seed * 1_000_003 + step)
-    return stepper.step(batch, step, rate_share(done))
+    return stepper.step(batch, step, rate_share(done, batches.haste))
 
 
 @contextmanager

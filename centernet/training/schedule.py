@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from centernet.training.augment import scarcity
 from centernet.training.config import TrainConfig
 
 _WARM_UP, _FINAL_RATE, _MIX_UNTIL = 0.05, 0.02, 0.75
@@ -35,10 +36,17 @@ class Budget:
         return f"{time} or {self.epochs} epochs, whichever ends first" if self.epochs else time
 
 
-def rate_share(progress: float) -> float:
-    """A linear warm-up into a cosine decay."""
-    decay = _FINAL_RATE + (1 - _FINAL_RATE) * (1 + math.cos(math.pi * min(progress, 1))) / 2
-    return min(1.0, (progress + 1e-3) / _WARM_UP) * decay
+def haste_for(config: TrainConfig, images: int) -> float:
+    """From 0 to 1. With many images a run is short of time rather than of data, and gains from bolder steps."""
+    usual = config.model == "nano" and not config.backbone and config.learning_rate is None
+    return 1 - scarcity(images) if usual else 0.0
+
+
+def rate_share(progress: float, haste: float) -> float:
+    """A linear warm-up into a cosine decay. Full `haste` doubles the peak and straightens the decay."""
+    progress = min(progress, 1)
+    left = haste * (1 - progress) + (1 - haste) * (1 + math.cos(math.pi * progress)) / 2
+    return (1 + haste) * min(1.0, (progress + 1e-3) / _WARM_UP) * (_FINAL_RATE + (1 - _FINAL_RATE) * left)
 
 
 def may_mix(progress: float) -> bool:

@@ -11,12 +11,24 @@ from centernet.training.balance import drawn, showings
 from centernet.training.config import TrainConfig
 from centernet.training.image_cache import ImageCache
 from centernet.training.loader import Batches
+from centernet.training.schedule import haste_for, rate_share
 from centernet.training.team import Team
 
 
 @pytest.mark.parametrize(("images", "epoch", "strength"), [(200, 0, 1), (10_000, 0, 0), (10_000, 99, 1)])
 def test_augmentation_is_strong_for_few_or_worn_images(images, epoch, strength):
     assert strength_for(images, epoch) == strength
+
+
+@pytest.mark.parametrize(
+    ("options", "images", "peak"),
+    [({}, 200, 1), ({}, 10_000, 2), ({"learning_rate": 1e-3}, 10_000, 1), ({"model": "large"}, 10_000, 1)],
+)
+def test_many_images_raise_only_the_default_rate_of_nano(options, images, peak):
+    shares = [rate_share(done, haste_for(TrainConfig(**options), images)) for done in np.linspace(0, 1, 101)]
+    assert max(shares) == pytest.approx(peak, rel=0.06)
+    assert shares[5:] == sorted(shares[5:], reverse=True)
+    assert max(shares[0], shares[-1]) < 0.05
 
 
 @pytest.mark.parametrize("seed", range(20))
