@@ -58,7 +58,7 @@ def with_packed_stem(quantized: onnx.ModelProto, original: onnx.ModelProto) -> N
         helper.make_node(kind, [tensors[i], *inputs], [tensors[i + 1]], f"stem/{kind}{i}", None, None, None, **options)
         for i, (kind, inputs, options) in enumerate(steps)
     ]
-    _keep_needed(graph, nodes + [node for node in graph.node if node != quantize])
+    _keep_needed(graph, [new for node in graph.node for new in (nodes if node == quantize else [node])])
 
 
 def _packed(kernel: Array) -> Array:
