@@ -13,6 +13,7 @@ from centernet.spec import ModelSpec
 _BOX_WEIGHT = 5.0
 _TINY_HEAT_WEIGHT = 4.0  # tiny boxes never fit well, and their losses would drown that of finding them
 _FAINTEST_BOX_CELL = 0.05
+_UNCROWDED = 150  # detections an image
 # Boxes on training images soon fit better than on new ones, so snapping also practises on shaken copies.
 _SHAKES = (0.0, 0.03, 0.06, 0.06)
 
@@ -21,12 +22,14 @@ def detection_losses(maps: Maps, objects: Objects, spec: ModelSpec) -> dict[str,
     """Named losses, each per object. A batch without objects has finite losses too."""
     (classes, height, width), stride = maps.heat.shape[1:], spec.stride
     wanted, ignored = objects.select(~objects.ignored), objects.select(objects.ignored)
-    footprints = gaussian_footprints(wanted, (height, width), stride, spec.tiny)
+    # Scattered tiny objects are hard to find. In a crowd, wide peaks would merge and it is the boxes that lag.
+    scattered = spec.tiny and spec.max_detections <= _UNCROWDED
+    footprints = gaussian_footprints(wanted, (height, width), stride, wide=scattered)
     owner, cell = covered_cells(ignored, (height, width), stride)
     peak_index = footprints.cell * classes + wanted.labels[footprints.owner]
     logits = _by_cell(maps.heat).flatten()
     focal = _focal(logits, peak_index, footprints.gaussian, cell * classes + ignored.labels[owner])
-    losses = {"heatmap": focal * (_TINY_HEAT_WEIGHT if spec.tiny else 1)}
+    losses = {"heatmap": focal * (_TINY_HEAT_WEIGHT if scattered else 1)}
     if not spec.points:
         losses |= _box_losses(maps, wanted, footprints, stride)
     return {name: loss / max(len(wanted.labels), 1) for name, loss in losses.items()}

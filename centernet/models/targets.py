@@ -5,8 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-# A peak's sigma as a share of the box, and its least in cells. The centre of a tiny object is less certain.
-_SPREAD, _TINY_SPREAD = (0.14, 0.4), (0.18, 0.7)
+# A peak's sigma as a share of the box, and its least in cells.
+_SPREAD, _WIDE_SPREAD = (0.14, 0.4), (0.18, 0.7)
 _REACH_SIGMAS = 2.5
 
 
@@ -32,11 +32,11 @@ class Footprints(NamedTuple):
     gaussian: Tensor
 
 
-def gaussian_footprints(objects: Objects, map_hw: tuple[int, int], stride: int, tiny: bool) -> Footprints:
+def gaussian_footprints(objects: Objects, map_hw: tuple[int, int], stride: int, wide: bool) -> Footprints:
     """Peaks of exactly 1 in the cell that holds each centre, as wide and as tall as a fixed share of the box."""
     boxes = objects.boxes / stride
     centres = torch.minimum(((boxes[:, :2] + boxes[:, 2:]) / 2).long().clamp(min=0), _last_cell(boxes, map_hw))
-    share, least = _TINY_SPREAD if tiny else _SPREAD
+    share, least = _WIDE_SPREAD if wide else _SPREAD
     sigmas = ((boxes[:, 2:] - boxes[:, :2]) * share).clamp(min=least)
     reach = (sigmas * _REACH_SIGMAS).long()
     owner, xy, cell = _cells_between(centres - reach, centres + reach, objects.image, map_hw)

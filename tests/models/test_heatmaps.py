@@ -26,7 +26,7 @@ def objects(boxes, labels=None, ignored=False):
 def encoded(targets):
     """The heatmap and edges that a perfect network would give."""
     scores, edges = torch.zeros(1, 2, ROWS, COLUMNS), torch.zeros(1, 4, ROWS, COLUMNS)
-    owner, xy, _, gaussian = gaussian_footprints(targets, (ROWS, COLUMNS), SPEC.stride, tiny=False)
+    owner, xy, _, gaussian = gaussian_footprints(targets, (ROWS, COLUMNS), SPEC.stride, wide=False)
     for row in gaussian.argsort():
         (x, y), box = xy[row], targets.boxes[owner[row]] / SPEC.stride
         scores[0, targets.labels[owner[row]], y, x] = gaussian[row]
