@@ -11,11 +11,11 @@ import numpy as np
 
 from centernet.boxes import Array, areas, centers, clip
 from centernet.letterbox import PAD_GREY
+from centernet.training.scarcity import scarcity
 
 _LEAST_VISIBLE = 0.6
 _PLAIN_JITTER = 0.075
 _AIM_AT_OBJECT = 0.7
-_FEW_IMAGES, _MANY_IMAGES = 500, 5000
 _FEW_EPOCHS, _MANY_EPOCHS = 4, 30
 _ROTATIONS = cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE
 
@@ -99,11 +99,6 @@ def strength_for(images: int, epoch: int) -> float:
     """Augmentation slows learning, and pays only against learning by heart: with few images, or often seen ones."""
     worn = np.interp(np.log(epoch + 1), np.log([_FEW_EPOCHS, _MANY_EPOCHS]), (0, 1))
     return max(scarcity(images), float(worn))
-
-
-def scarcity(images: int) -> float:
-    """From 1, for so few images that they are soon learned by heart, to 0."""
-    return float(np.interp(np.log(images), np.log([_FEW_IMAGES, _MANY_IMAGES]), (1, 0)))
 
 
 @lru_cache(1)

@@ -4,7 +4,7 @@ import numpy as np
 
 from centernet.boxes import Array
 from centernet.datasets.dataset import Sample
-from centernet.training.augment import scarcity
+from centernet.training.scarcity import scarcity
 
 _BALANCED_SHARE = 0.8  # the rest of an epoch is spread evenly, so that backgrounds are still shown
 _MOST_SHOWINGS = 4.0  # or a stray class of a few images would be learned by heart

@@ -22,8 +22,8 @@ from centernet.model_files import PERSON_FOLDER
 from centernet.models.center import CenterDetector
 from centernet.models.checkpoint import load_model
 from centernet.parallel import core_count, map_ahead
-from centernet.training.augment import scarcity
 from centernet.training.config import TrainConfig
+from centernet.training.scarcity import scarcity
 
 _CROP_SIDE, _CONTEXT = 64, 1.25
 _FEWEST_OF_A_CLASS, _MOST_OF_A_CLASS, _USUAL_TOTAL = 8, 48, 384

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from centernet.training.augment import scarcity
 from centernet.training.config import TrainConfig
+from centernet.training.scarcity import scarcity
 
 _WARM_UP, _FINAL_RATE, _MIX_UNTIL = 0.05, 0.02, 0.75
 _MOST_DEFAULT_EPOCHS = 300
