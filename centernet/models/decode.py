@@ -17,6 +17,7 @@ _SAME_OBJECT_IOU, _SAME_POINT_IOU = 0.6, 0.3
 _QUALITY_POWER, _TINY_QUALITY_POWER = 1.5, 0.5
 _SAME_BOX_IOU, _SECOND_GUESS_SHARE = 0.85, 0.6
 _OVERSHADOWED_SHARE = 0.6
+_SPECK_SIDE, _LARGE_POWER, _LEAST_LARGE_TRUST = 6.3, -0.15, 0.7  # the side is in the image's own pixels
 _RIVALS, _SLANT = 96, 0.618
 
 
@@ -60,9 +61,8 @@ def decode(scores: Tensor, edges: Tensor, votes: Tensor, spec: ModelSpec) -> Dec
         image = torch.arange(scores.shape[0], device=scores.device)[:, None].expand_as(index).flatten()
         moved, support = snapped(boxes.flatten(0, 1), image, votes, spec.stride)
         boxes = moved.reshape_as(boxes)
-        if not spec.tiny:
-            # A product of three shares is low even for a plain object; its root reads more like a confidence.
-            values = (values * support.view_as(values)).sqrt()
+        # A product of three shares is low even for a plain object; its root reads more like a confidence.
+        values = values * _size_trust(boxes, spec) if spec.tiny else (values * support.view_as(values)).sqrt()
     values = values * _unrepeated(boxes, labels, spec)
     middle = (boxes[..., :2] + boxes[..., 2:]) / 2
     low, high = (middle, middle) if spec.points else (boxes[..., :2].minimum(middle), boxes[..., 2:].maximum(middle))
@@ -78,6 +78,12 @@ def _candidacy(scores: Tensor, edges: Tensor, spec: ModelSpec) -> Tensor:
     near, far = reaches(edges).chunk(2, 1)
     centred = (far - near).abs().amax(1, keepdim=True) < 1
     return peaks.maximum(centred.float() * _OVERSHADOWED_SHARE)
+
+
+def _size_trust(boxes: Tensor, spec: ModelSpec) -> Tensor:
+    """A factor for each score among tiny objects: specks are mostly false alarms, and a large box's centre is loose."""
+    side = (boxes[..., 2:] - boxes[..., :2]).clamp(min=1e-3).prod(-1).sqrt() / (_SPECK_SIDE * spec.scale)
+    return side.minimum((side**_LARGE_POWER).clamp(min=_LEAST_LARGE_TRUST))
 
 
 def _unrepeated(boxes: Tensor, labels: Tensor, spec: ModelSpec) -> Tensor:

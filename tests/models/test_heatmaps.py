@@ -170,3 +170,12 @@ def test_agreeing_votes_raise_a_score_unless_objects_are_tiny(tiny, first):
     votes[:, 4:, :, : COLUMNS // 2] = -2
     found = decoded(scores, edges, replace(SPEC, tiny=tiny), votes)
     assert found.labels[0, found.scores[0].argmax()] == first
+
+
+@pytest.mark.parametrize(
+    ("side", "scale", "least", "most"), [(3, 1, 0.4, 0.5), (12, 4, 0.4, 0.5), (7, 1, 0.95, 1), (90, 1, 0.69, 0.71)]
+)
+def test_among_tiny_objects_specks_and_large_boxes_are_marked_down(side, scale, least, most):
+    box = (2, 2, 2 + side, 2 + side)
+    found = decoded(*encoded(objects([box])), replace(SPEC, tiny=True, scale=scale))
+    assert least < found.scores.max() <= most
