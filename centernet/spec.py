@@ -35,6 +35,7 @@ class ModelSpec:
     `object_size` is the typical object's side in input pixels. `scale` is how far a typical training image was
     scaled. A `tiled` model was trained on crops of large images, and must see them in tiles at that scale.
     `tiny` says that many objects are a few pixels across. With `flip`, it also looks at the mirror image and averages.
+    A `one_way` model was never shown mirror images.
     """
 
     architecture: str
@@ -52,6 +53,7 @@ class ModelSpec:
     threshold: float = DEFAULT_THRESHOLD
     fixed_size: bool = False
     flip: bool = False
+    one_way: bool = False
     category_ids: list[int] = field(default_factory=list)
     parameters: int = 0
     provenance: Provenance = field(default_factory=Provenance)

@@ -44,6 +44,8 @@ def export(
         raise UserError(
             f"--int8 and --flip are for {', '.join(HEATMAP_MODELS)}; {file.name} is a {model.spec.architecture}"
         )
+    if flip and model.spec.one_way:
+        raise UserError(f"{file.name} was trained without mirror images, so --flip would mix up its left and right")
     spec = _resized(model.spec, size) if size else model.spec
     model.spec = spec if flip is None else replace(spec, flip=flip)
     original = TorchBackend(model, file)

@@ -104,6 +104,7 @@ def new_model(config: TrainConfig, dataset: Dataset, sizing: Sizing, source: Det
         scale=sizing.scale,
         tiled=sizing.tiled,
         flip=config.recipe.flip and bool(config.mirror),
+        one_way=not config.mirror,
         category_ids=dataset.category_ids,
         provenance=Provenance(started_from, dataset.name, dataset.split_seed, seen, chosen_on),
     )

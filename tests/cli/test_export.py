@@ -58,6 +58,14 @@ def test_flip_gives_mirrored_boxes_for_a_mirrored_image(cli, run, scenes):
     assert np.allclose(mirrored.boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (256, 0, 256, 0), found.boxes, atol=0.1)
 
 
+def test_flip_is_refused_for_a_model_that_saw_no_mirror_images(cli, few_scenes, tmp_path):
+    run = centernet.train(data=few_scenes, epochs=1, size=64, mirror=False)
+    result = cli("export", run.folder, "--flip", "--out", tmp_path / "m.onnx")
+    assert result.status == 1
+    assert "without mirror images" in result.err
+    assert not (tmp_path / "m.onnx").exists()
+
+
 def test_flip_in_int8(cli, run):
     assert cli("export", run.folder, "--flip", "--int8", "--out", "m.onnx").status == 0
     before, after = centernet.grade(run, "m.onnx").models
