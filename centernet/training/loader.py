@@ -49,8 +49,8 @@ class Batches(torch.utils.data.Dataset[Batch]):
             config.seed,
             team,
         )
-        self._config, self.haste = config, haste_for(config, len(samples))
-        pixels = recipe.batch_size * 320**2 * (1 + self.haste)
+        self._config = config
+        pixels = recipe.batch_size * 320**2 * (1 + haste_for(config, len(samples)))
         fitting = max(_SMALLEST_BATCH, round(pixels / math.prod(sizing.canvas_wh)))
         self.batch_size = config.batch_size or min(recipe.batch_size, fitting)
         # On the CPU, loading is a small part of a step and workers would only take its cores.

@@ -4,7 +4,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from centernet.models.checkpoint import save_model
 from centernet.runs import CHECKPOINT
 from centernet.training.config import TrainConfig
 from centernet.training.loader import Batch, Batches
-from centernet.training.schedule import Budget, may_mix, rate_share
+from centernet.training.schedule import Budget, haste_for, may_mix, rate_share
 from centernet.training.state import RunState
 from centernet.training.stepper import Stepper
 from centernet.training.team import Team
@@ -48,6 +48,7 @@ class Loop:
         progress, per_epoch = self.progress, self.batches.steps_per_epoch
         self._started = time.monotonic() - progress.seconds
         stream = self.batches.stream(progress.step, lambda n: may_mix(self.done(n)))
+        learn = _learner(self.stepper, self.batches, self.state.config)
         self._save()
         skipped: set[str] = set()
         quiet = not sys.stderr.isatty()
@@ -61,7 +62,7 @@ class Loop:
                     bar.write(f"Skipped: {message}", sys.stderr)
                     skipped.add(message)
                 done = self.team.agree(self.done(progress.step))
-                losses = _learn(self.stepper, batch, self.state.config, progress.step, self.batches, done)
+                losses = learn(batch, progress.step, done)
                 progress.loss_sums = {name: progress.loss_sums.get(name, 0) + loss for name, loss in losses.items()}
                 progress.step, progress.loss_steps = progress.step + 1, progress.loss_steps + 1
                 progress.seconds = time.monotonic() - self._started
@@ -134,19 +135,26 @@ def follow(state: RunState, stepper: Stepper, batches: Batches, team: Team) -> N
     """The loop of every rank but the leader, which says before each step how far the run is, or that it is over."""
     done: float | None = 0.0
     stream = batches.stream(state.progress.step, lambda _: may_mix(done or 0))
+    learn = _learner(stepper, batches, state.config)
     with _patient_interrupt():
         for step, batch in enumerate(stream, state.progress.step):
             if (done := team.agree(done)) is None:
                 return
-            _learn(stepper, batch, state.config, step, batches, done)
+            learn(batch, step, done)
 
 
-def _learn(
-    stepper: Stepper, batch: Batch, config: TrainConfig, step: int, batches: Batches, done: float
-) -> dict[str, float]:
-    stepper.freeze_backbone(step < config.freeze_epochs * batches.steps_per_epoch)
-    torch.manual_seed(config.seed * 1_000_003 + step)
-    return stepper.step(batch, step, rate_share(done, batches.haste))
+def _learner(
+    stepper: Stepper, batches: Batches, config: TrainConfig
+) -> Callable[[Batch, int, float], dict[str, float]]:
+    """What every rank does with a batch, given its step and the share of the run that is done."""
+    frozen_steps, haste = config.freeze_epochs * batches.steps_per_epoch, haste_for(config, len(batches.samples))
+
+    def learn(batch: Batch, step: int, done: float) -> dict[str, float]:
+        stepper.freeze_backbone(step < frozen_steps)
+        torch.manual_seed(config.seed * 1_000_003 + step)
+        return stepper.step(batch, step, rate_share(done, haste))
+
+    return learn
 
 
 @contextmanager
