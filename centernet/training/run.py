@@ -14,7 +14,7 @@ from centernet.datasets.sizing import Sizing, choose_sizing
 from centernet.datasets.summary import short_summary
 from centernet.errors import UserError
 from centernet.models.base import Detector
-from centernet.models.checkpoint import build_model
+from centernet.models.checkpoint import build_model, load_model
 from centernet.models.devices import pick_device
 from centernet.runs import OUTPUTS, STATE, Run, claim_for_run, new_folder, writing_to
 from centernet.training import setup
@@ -45,8 +45,8 @@ def _train(folder: Path | None, resume: bool, given: dict[str, Any], team: Team)
     folder = folder or (_newest_resumable() if resume else None)
     earlier = RunState.load(folder, given) if folder and resume else None
     config = earlier.config if earlier else TrainConfig(**given)
-    source = None if earlier else setup.starting_weights(config)
-    if source and config.weights:
+    source = load_model(config.weights) if config.weights and not earlier else None
+    if source:
         config = setup.following(config, source.spec, given.get("model"))
     device = team.own_device(pick_device(config.device))
     dataset = setup.training_data(config)
@@ -87,6 +87,7 @@ def _train(folder: Path | None, resume: bool, given: dict[str, Any], team: Team)
 
 
 def _new(config: TrainConfig, source: Detector | None, dataset: Dataset, sizing: Sizing) -> tuple[RunState, Detector]:
+    source = source or setup.usual_start(config)  # after the data, whose errors should not wait for a download
     config = oriented(config, dataset, sizing)
     model = setup.new_model(config, dataset, sizing, source)
     return RunState(config, model.spec, setup.data_digest(dataset), dataset.format), model

@@ -58,10 +58,8 @@ def keep_validation_unseen(dataset: Dataset, provenance: Provenance) -> None:
         dataset.splits["val"] = [sample for sample in dataset.splits["val"] if sample.fingerprint not in seen]
 
 
-def starting_weights(config: TrainConfig) -> Detector | None:
-    """The model to fine-tune; None to start from the backbone's own weights."""
-    if config.weights:
-        return load_model(config.weights)
+def usual_start(config: TrainConfig) -> Detector | None:
+    """The model to fine-tune when the user names none; None to start from the backbone's own weights."""
     if config.model == "nano" and not config.backbone:
         return load_model(PERSON_FOLDER)
     if config.backbone or config.recipe.backbone:

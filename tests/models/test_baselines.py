@@ -76,6 +76,13 @@ def test_detect_and_fine_tune_from_coco(mirror, cli, few_scenes, monkeypatch):
     assert len(mirror.requests) == 1
 
 
+def test_a_wrong_data_path_is_found_before_any_download(mirror, cli):
+    result = cli("train", "--data", "missing.zip", "--model", "fasterrcnn")
+    assert result.status == 1
+    assert "missing.zip" in result.err
+    assert not mirror.requests
+
+
 def test_failed_download_names_the_way_on(mirror, cli, few_scenes):
     result = cli("train", "--data", few_scenes, "--model", "fasterrcnn")
     assert result.status == 1
