@@ -14,6 +14,8 @@ def showings(samples: list[Sample]) -> Array:
     """How often an epoch shows each image on average. They sum to the number of images."""
     labels = [sample.labels[~sample.crowd] for sample in samples]
     every, owner = np.concatenate(labels), np.repeat(np.arange(len(samples)), [len(each) for each in labels])
+    if len(np.unique(every)) < 2:
+        return np.ones(len(samples))
     rarity = np.bincount(owner, 1 / np.bincount(every)[every], len(samples))
     share = _BALANCED_SHARE * (1 - scarcity(len(samples)))
     extra = np.minimum(share * rarity / rarity.mean(), _MOST_SHOWINGS - 1)

@@ -63,6 +63,10 @@ def test_few_images_are_each_shown_once():
     assert sorted(shown) == list(range(200)) != shown.tolist()
 
 
+def test_images_of_one_class_are_each_shown_once_however_crowded():
+    assert (showings(of_classes([[0]] * 4000 + [[]] * 1000 + [[0] * 9] * 1000)) == 1).all()
+
+
 def test_of_many_images_those_of_rare_classes_are_shown_more_often():
     expected = showings(of_classes([[0]] * 4000 + [[]] * 1000 + [[1]] * 999 + [[2]]))
     counts = np.bincount(drawn(expected, np.random.default_rng(0)), minlength=6000)
