@@ -9,6 +9,7 @@ from centernet.boxes import Array, clip
 
 ALIGNMENT = 32  # the backbones' largest stride
 PAD_GREY = 114
+CUBIC_FROM = 2  # enlarged this many times, a bilinear image is blurred enough to lose tiny objects
 
 
 def aligned(length: float) -> int:
@@ -25,7 +26,8 @@ def resize(pixels: Array, width: int, height: int) -> Array:
             pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     if pixels.shape[:2] == (height, width):
         return pixels
-    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR)
+    cubic = width >= CUBIC_FROM * pixels.shape[1]
+    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from centernet.letterbox import PAD_GREY, Letterbox
+from centernet.letterbox import CUBIC_FROM, PAD_GREY, Letterbox
 from centernet.models.targets import Objects
 from centernet.spec import ModelSpec
 
@@ -66,6 +66,7 @@ class Detector(nn.Module):
         letterbox = Letterbox.fit((width, height), limit)
         (scaled_w, scaled_h), (padded_w, padded_h) = letterbox.scaled_wh, letterbox.padded_wh
         pixels = images.to(self.device, torch.float32) * 255
-        scaled = F.interpolate(pixels, (scaled_h, scaled_w), mode="bilinear", antialias=scaled_w * 2 <= width)
+        mode = "bicubic" if scaled_w >= CUBIC_FROM * width else "bilinear"
+        scaled = F.interpolate(pixels, (scaled_h, scaled_w), mode=mode, antialias=scaled_w * 2 <= width).clamp(0, 255)
         padded = F.pad(scaled, (0, padded_w - scaled_w, 0, padded_h - scaled_h), value=PAD_GREY)
         return padded.permute(0, 2, 3, 1), letterbox

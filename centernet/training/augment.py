@@ -14,7 +14,7 @@ from centernet.letterbox import PAD_GREY
 from centernet.training.scarcity import scarcity
 
 _LEAST_VISIBLE = 0.6
-_PLAIN_JITTER = 0.075
+_PLAIN_JITTER, _STRONGEST_JITTER = 0.075, 0.4
 _AIM_AT_OBJECT = 0.7
 _FEW_EPOCHS, _MANY_EPOCHS = 4, 30
 _ROTATIONS = cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE
@@ -45,7 +45,7 @@ class Augmenter:
     def compose(self, scenes: list[tuple[Scene, float]], rng: np.random.Generator, mix: bool) -> Scene:
         """A canvas of the first scene; each comes with its scale. Unless `mix`, it is alone and barely changed."""
         width, height = self.canvas_wh
-        jitter = 0.15 + 0.25 * self.strength if mix else _PLAIN_JITTER
+        jitter = max(_PLAIN_JITTER, _STRONGEST_JITTER * math.sqrt(self.strength) * mix)
 
         def placed(index: int, width: int) -> Scene:
             quarters = int(rng.integers(4)) if mix and self.turn else 0
@@ -72,7 +72,7 @@ class Augmenter:
         self, scene: Scene, scale: float, size_wh: tuple[int, int], jitter: float, rng: np.random.Generator
     ) -> Scene:
         # Slight jitter leans to enlarging, to fill the canvas; strong jitter to shrinking, to keep objects whole.
-        zoom = scale * math.exp(rng.uniform(-jitter, jitter) + 0.09 - 0.4 * jitter)
+        zoom = scale * math.exp(rng.uniform(-jitter, jitter) + (0.09 - 0.4 * jitter) * self.strength)
         stretch = math.exp(rng.uniform(-jitter, jitter) * 0.375)
         factors = np.array([zoom * stretch, zoom / stretch])
         slack = size_wh - factors * scene.pixels.shape[1::-1]

@@ -16,6 +16,7 @@ from centernet.boxes import Array, areas
 from centernet.datasets.dataset import Dataset
 from centernet.datasets.sizing import Sizing
 from centernet.images import UnreadableImage
+from centernet.letterbox import CUBIC_FROM, resize
 from centernet.models.targets import Objects
 from centernet.parallel import core_count
 from centernet.training.augment import Augmenter, Scene, colour_transform, strength_for
@@ -120,8 +121,10 @@ class Batches(torch.utils.data.Dataset[Batch]):
         sample = self.samples[index]
         if isinstance(pixels, UnreadableImage):
             return Scene(np.zeros((1, 1, 3), np.uint8), sample.boxes[:0], sample.labels[:0], sample.crowd[:0]), 1.0
+        if (scale := self._scales[index]) >= CUBIC_FROM:  # as when detecting; a cubic warp would be far slower
+            pixels = resize(pixels, round(sample.width * scale), round(sample.height * scale))
         factors = np.array([pixels.shape[1] / sample.width, pixels.shape[0] / sample.height] * 2)
-        return Scene(pixels, sample.boxes * factors, sample.labels, sample.crowd), self._scales[index] / factors.max()
+        return Scene(pixels, sample.boxes * factors, sample.labels, sample.crowd), scale / factors.max()
 
     def _objects(self, scenes: list[Scene]) -> Objects:
         boxes, labels, ignored = (np.concatenate(field) for field in list(zip(*scenes, strict=True))[1:])

@@ -14,7 +14,7 @@ from centernet.images import read_image
 from centernet.models.checkpoint import build_model, transfer_weights
 from centernet.models.lightening import fold_norms
 from centernet.models.task_checks import check_detect
-from tests.support import write
+from tests.support import noise, write
 
 
 @pytest.mark.parametrize("name", ["mobilenetv4_conv_small", "resnet18", "efficientnet_b0"])
@@ -27,6 +27,13 @@ def test_folding_norms_changes_no_output(name):
     assert all(torch.allclose(a, b, atol=1e-4) for a, b in zip(before, backbone(images), strict=True))
 
 
+@pytest.mark.parametrize("size", [(48, 36), (96, 72), (160, 120)])
+def test_detect_and_the_predictor_enlarge_alike(run, size):
+    model, pixels = centernet.load_model(run), noise(*size)
+    inputs, letterbox = model._letterboxed(torch.tensor(pixels).permute(2, 0, 1)[None] / 255)
+    assert np.allclose(inputs[0].cpu(), letterbox.apply(pixels), atol=1.5)
+
+
 def test_detect_and_heatmap(run, scenes):
     model, path = centernet.load_model(run), scenes / "scene0003.jpg"
     image = torch.tensor(read_image(path).pixels).permute(2, 0, 1) / 255
@@ -34,7 +41,8 @@ def test_detect_and_heatmap(run, scenes):
     assert check_detect(model, [image]) == ""
     best = centernet.load(run)(path)[:1]
     score, x, y, half_width, half_height = model.detect(image)[best.labels[0]][0]
-    assert np.allclose([x - half_width, y - half_height, x + half_width, y + half_height], best.boxes[0], atol=1)
+    # The centre is rounded, and the two resize with different libraries.
+    assert np.allclose([x - half_width, y - half_height, x + half_width, y + half_height], best.boxes[0], atol=2)
     heat = model.heatmap(image[None].repeat(2, 1, 1, 1))
     assert heat.shape == (2, 4, 192, 256)
     assert 0 <= heat.min() < score**2 / 2 < heat[1, best.labels[0], y, x] <= heat.max() <= 1

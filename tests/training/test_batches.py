@@ -1,11 +1,13 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from centernet.datasets.load import load_dataset
-from centernet.datasets.sizing import choose_sizing
+from centernet.datasets.sizing import Sizing, choose_sizing
 from centernet.training.augment import Augmenter, Scene, strength_for
 from centernet.training.balance import drawn, showings
 from centernet.training.config import TrainConfig
@@ -13,6 +15,7 @@ from centernet.training.image_cache import ImageCache
 from centernet.training.loader import Batches
 from centernet.training.schedule import haste_for, rate_share
 from centernet.training.team import Team
+from tests.support import sample
 
 
 @pytest.mark.parametrize(("images", "epoch", "strength"), [(200, 0, 1), (10_000, 0, 0), (10_000, 99, 1)])
@@ -75,6 +78,19 @@ def test_of_many_images_those_of_rare_classes_are_shown_more_often():
     common, background, rare, stray = (part.mean() for part in np.split(counts, [4000, 5000, 5999]))
     assert 0.2 < background < common < rare / 2
     assert stray <= 4
+
+
+def test_boxes_follow_the_pixels_of_an_enlarged_image(tmp_path):
+    pixels = np.zeros((48, 64, 3), np.uint8)
+    pixels[18:30, 24:40] = 255
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    only = replace(sample([24, 18, 40, 30]), path=str(tmp_path / "a.png"), width=64, height=48)
+    dataset = SimpleNamespace(splits={"train": [only]}, points=False)
+    sizing = Sizing(256, (256, 192), 8, 4.0, False, 55.0, False, 100)
+    images, objects, _ = Batches(dataset, sizing, TrainConfig(), torch.device("cpu"), Team())[0, False]
+    for image, box in zip(images[..., 0].numpy(), objects.boxes, strict=True):
+        ys, xs = np.nonzero(image > image.max() * 0.7)
+        assert np.allclose(box, [xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], atol=1.5)
 
 
 def test_spawned_workers_make_the_same_batches(few_scenes):
