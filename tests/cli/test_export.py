@@ -46,8 +46,10 @@ def test_the_documented_onnxruntime_lines(run, scenes):
     exec(next(block for block in blocks if "import onnxruntime" in block), scope := {})
     predictor = centernet.load(run)
     expected = predictor("photo.jpg")
-    assert [name for name, _, _ in scope["found"]] == [predictor.classes[label] for label in expected.labels]
-    assert np.allclose([box for _, _, box in scope["found"]], expected.boxes, atol=1)
+    # Pillow and OpenCV resize a little differently, which can swap close scores.
+    found, expected = sorted(scope["found"], key=lambda row: row[2][0]), expected[expected.boxes[:, 0].argsort()]
+    assert [name for name, _, _ in found] == [predictor.classes[label] for label in expected.labels]
+    assert np.allclose([box for _, _, box in found], expected.boxes, atol=2)
 
 
 def test_flip_gives_mirrored_boxes_for_a_mirrored_image(cli, run, scenes):

@@ -56,7 +56,7 @@ def test_only_the_bare_command_falls_back_to_demo(cli, data):
     explicit = cli("train", "--data", "pennfudan")
     assert explicit.status == 1
     assert explicit.err.startswith("error: cannot get Penn-Fudan")
-    bare = cli("train", "--epochs", 1, "--size", 64)
+    bare = cli("train", "--epochs", 1, "--size", 64, "--no-tile")
     assert bare.status == 0
     assert "Training on `demo`" in bare.err
     assert "outputs/demo-nano" in bare.out
