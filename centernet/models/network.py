@@ -49,8 +49,8 @@ def cell_boxes(edges: Tensor, cells_xy: Tensor, stride: int) -> Tensor:
     return torch.cat([cells_xy + 1 - reach[..., :2], cells_xy + reach[..., 2:]], -1) * stride
 
 
-def _block(channels_in: int, channels_out: int) -> nn.Sequential:
-    conv = nn.Conv2d(channels_in, channels_out, 3, padding=1, bias=False)
+def _block(channels_in: int, channels_out: int, kernel: tuple[int, int] = (3, 3)) -> nn.Sequential:
+    conv = nn.Conv2d(channels_in, channels_out, kernel, padding=(kernel[0] // 2, kernel[1] // 2), bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(channels_out), nn.ReLU(inplace=True))
 
 
@@ -72,6 +72,9 @@ class Network(nn.Module):
             for level, width in zip(self.levels, widths, strict=True)
         )
         self.context = _block(widths[0], widths[0])
+        # A frozen backbone cannot learn to see a large object whole, so the neck looks along a row, then a column.
+        kernels = [(1, spec.strip_length), (spec.strip_length, 1)] if spec.strip_length else []
+        self.strips = nn.ModuleList(_block(widths[0], widths[0], kernel) for kernel in kernels)
         self.mixers = nn.ModuleList(map(_block, widths, widths[1:] + widths[-1:]))
         self.heat = nn.Conv2d(widths[-1], len(spec.classes), 1)
         self.box = nn.Conv2d(widths[-1], 5 + VOTE_CHANNELS, 1)
@@ -86,7 +89,9 @@ class Network(nn.Module):
         """`images` (B, 3, H, W) are normalised, with sides that are multiples of 32."""
         pyramid = self.backbone(images)
         features = self.laterals[0](pyramid[self.levels[0]])
-        features = self.mixers[0](features + self.context(features))
+        for block in (self.context, *self.strips):
+            features = features + block(features)
+        features = self.mixers[0](features)
         for level, lateral, mixer in list(zip(self.levels, self.laterals, self.mixers, strict=True))[1:]:
             features = mixer(lateral(pyramid[level]) + F.interpolate(features, scale_factor=2.0))
         # Half precision is too coarse for box edges, and its equal scores would make plateaus.

@@ -30,14 +30,15 @@ class Recipe:
     slowness: float = 1.0
     size: int = USUAL_SIZE
     flip: bool = False
+    strip_length: int = 0
 
 
 _OTHER_BACKBONE_RATE = 0.1
 _BASELINE = Recipe("", 0, 2, 3e-4, 0.5, orthogonal_updates=False, augmentation=0.3, slowness=3)
 RECIPES = {
     "nano": Recipe("mobilenetv4_conv_small.e2400_r224_in1k"),
-    "small": Recipe("detr-resnet-50-short", 96, 8, backbone_rate=0, slowness=2, size=384),
-    "large": Recipe("detr-resnet-50", 96, 8, backbone_rate=0, slowness=4, size=448, flip=True),
+    "small": Recipe("detr-resnet-50-short", 96, 8, backbone_rate=0, slowness=2, size=384, strip_length=13),
+    "large": Recipe("detr-resnet-50", 96, 8, backbone_rate=0, slowness=4, size=448, flip=True, strip_length=13),
     "fasterrcnn": _BASELINE,
     "fasterrcnn-v2": _BASELINE,
     "retinanet": _BASELINE,

@@ -95,6 +95,7 @@ def new_model(config: TrainConfig, dataset: Dataset, sizing: Sizing, source: Det
         backbone=backbone,
         stride=sizing.stride,
         neck_width=source.spec.neck_width if source else config.recipe.neck_width,
+        strip_length=source.spec.strip_length if source else config.recipe.strip_length,
         object_size=sizing.object_size,
         tiny=sizing.tiny,
         max_detections=sizing.max_detections,
