@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 
 import centernet
+from centernet.datasets.demo import write_scenes
 from centernet.models import baselines
 from centernet.spec import BASELINES
 from tests.support import noise, read_lines
@@ -32,16 +35,17 @@ def publish(mirror, name):
 
 
 @pytest.mark.parametrize("name", BASELINES)
-def test_trains_exports_and_grades_like_any_model(few_scenes, name):
+def test_trains_exports_and_grades_like_any_model(name):
+    write_scenes(Path("five"), 5)
     run = centernet.train(
-        data=few_scenes, model=name, backbone="resnet18.a1_in1k", epochs=2, size=96, learning_rate=5e-5
+        data="five", model=name, backbone="resnet18.a1_in1k", epochs=2, size=96, tile=False, learning_rate=5e-5
     )
     row = run.metrics["history"][0]
     assert {key for key in row if key.endswith("_loss")} == (
         {"class_loss", "box_loss"} if name == "retinanet" else LOSSES
     )
     assert run.metrics["validation"]["started_from"] == "ImageNet (resnet18.a1_in1k)"
-    for image in (few_scenes / "scene0000.jpg", noise(50, 120)):
+    for image in ("five/scene0000.jpg", noise(50, 120)):
         ours, theirs = (centernet.load(run.folder / file)(image, 0) for file in ("detector.onnx", "best_detector.pt"))
         assert len(ours) > 0
         assert np.allclose(ours.scores[:5], theirs.scores[:5], atol=1e-4)
@@ -67,7 +71,9 @@ def test_detect_and_fine_tune_from_coco(mirror, cli, few_scenes, monkeypatch):
     )
     labels = {found["label"] for found in read_lines("r.jsonl")[0]["detections"]}
     assert labels and labels <= set(baselines._COCO["fasterrcnn"][1].meta["categories"])
-    run = centernet.train(data=few_scenes, model="fasterrcnn", epochs=1, size=64, batch_size=8, freeze_epochs=1)
+    run = centernet.train(
+        data=few_scenes, model="fasterrcnn", epochs=1, size=64, tile=False, freeze_epochs=1, batch_size=8
+    )
     tuned = centernet.load_model(run).model.state_dict()
     assert run.metrics["started_from"] == "COCO (torchvision)"
     assert len(tuned["roi_heads.box_predictor.cls_score.bias"]) == 5

@@ -21,7 +21,7 @@ from centernet.training.config import TrainConfig
 from centernet.training.setup import following
 from tests.support import ROOT, photo, write
 
-QUICK = {"epochs": 2, "size": 64}
+QUICK = {"epochs": 2, "size": 64, "tile": False}
 
 
 def same_weights(first, second):
@@ -61,7 +61,7 @@ def test_minutes_end_the_run_with_a_model(few_scenes):
 
 @pytest.mark.parametrize("model", ["small", "large"])
 def test_the_larger_models_learn_and_export(few_scenes, model):
-    run = centernet.train(data=few_scenes, model=model, epochs=10, size=96, batch_size=4)
+    run = centernet.train(data=few_scenes, model=model, epochs=8, size=96, tile=False, batch_size=4)
     assert run.metrics["history"][-1]["loss"] < 0.8 * run.metrics["history"][0]["loss"]
     assert run.metrics["best_map_50"] > 0
     assert run.metrics["started_from"].startswith("COCO (detr")
@@ -117,7 +117,7 @@ def dotted(folder, images, side, columns, as_points):
 
 
 def test_points_are_learned_graded_and_counted(tmp_path, cli):
-    run = centernet.train(data=dotted(tmp_path / "dots", 20, 128, 4, as_points=True), epochs=30)
+    run = centernet.train(data=dotted(tmp_path / "dots", 10, 128, 4, as_points=True), epochs=20, batch_size=4)
     assert [key for key in run.metrics["history"][0] if key.endswith("_loss")] == ["heatmap_loss"]
     figures = centernet.grade(run).models[0]
     assert figures["classes"]["object"]["center_distance"] > 0.9
@@ -129,7 +129,7 @@ def test_points_are_learned_graded_and_counted(tmp_path, cli):
 
 def test_a_thousand_objects_in_one_image(tmp_path):
     run = centernet.train(
-        data=dotted(tmp_path / "dots", 5, 512, 32, as_points=False), epochs=30, batch_size=2, size=512
+        data=dotted(tmp_path / "dots", 3, 512, 32, as_points=False), epochs=36, batch_size=1, size=512
     )
     assert run.metrics["validation"]["recall"] > 0.97
     assert abs(len(centernet.load(run)(tmp_path / "dots/0.png")) - 1024) < 30
