@@ -12,6 +12,7 @@ DEFAULT_THRESHOLD = 0.3
 HEATMAP_MODELS = ("nano", "small", "large")
 BASELINES = ("fasterrcnn", "fasterrcnn-v2", "retinanet")
 MIN_SIZE, MAX_SIZE = 64, 4096
+_UNCROWDED = 150  # detections an image
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,11 @@ class ModelSpec:
     category_ids: list[int] = field(default_factory=list)
     parameters: int = 0
     provenance: Provenance = field(default_factory=Provenance)
+
+    @property
+    def scattered(self) -> bool:
+        """Scattered tiny objects are hard to find. In a crowd, wide peaks would merge and it is the boxes that lag."""
+        return self.tiny and self.max_detections <= _UNCROWDED
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})

@@ -25,7 +25,11 @@ class Detector(nn.Module):
         """The `output_names`: boxes (B, K, 4) in input pixels, scores (B, K), labels (B, K), and any more."""
         raise NotImplementedError
 
-    def losses(self, images: Tensor, objects: Objects) -> dict[str, Tensor]:
+    def targets(self, images: Tensor, objects: Objects) -> tuple[Tensor, ...]:
+        """What `losses` needs to know of a batch's objects."""
+        return objects
+
+    def losses(self, images: Tensor, *targets: Tensor) -> dict[str, Tensor]:
         raise NotImplementedError
 
     def pretrained_part(self) -> nn.Module:

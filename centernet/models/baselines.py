@@ -95,10 +95,11 @@ class Baseline(Detector):
         real = found["labels"] > 0  # label 0 is torchvision's background
         return found["boxes"][real][None], found["scores"][real][None], found["labels"][real][None] - 1
 
-    def losses(self, images: Tensor, objects: Objects) -> dict[str, Tensor]:
+    def losses(self, images: Tensor, *targets: Tensor) -> dict[str, Tensor]:
+        objects = Objects(*targets)
         parts = (objects.select((objects.image == index) & ~objects.ignored) for index in range(len(images)))
-        targets = [{"boxes": part.boxes, "labels": part.labels + 1} for part in parts]
-        return {_LOSS_NAMES[name]: loss for name, loss in self.model(list(_as_float(images)), targets).items()}
+        truth = [{"boxes": part.boxes, "labels": part.labels + 1} for part in parts]
+        return {_LOSS_NAMES[name]: loss for name, loss in self.model(list(_as_float(images)), truth).items()}
 
     def pretrained_part(self) -> nn.Module:
         return self.model.backbone.body

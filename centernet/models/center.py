@@ -9,7 +9,7 @@ from centernet.models.base import Detector
 from centernet.models.decode import decode, score_map
 from centernet.models.losses import detection_losses
 from centernet.models.network import Maps, Network
-from centernet.models.targets import Objects
+from centernet.models.targets import Objects, Targets, make_targets
 from centernet.spec import ModelSpec
 
 
@@ -31,8 +31,12 @@ class CenterDetector(Detector):
         scores = score_map(maps, self.spec)
         return *decode(scores, maps.edges, maps.votes, self.spec), scores
 
-    def losses(self, images: Tensor, objects: Objects) -> dict[str, Tensor]:
-        return detection_losses(self._maps(images), objects, self.spec)
+    def targets(self, images: Tensor, objects: Objects) -> tuple[Tensor, ...]:
+        count, height, width, _ = images.shape
+        return make_targets(objects, count, (height // self.spec.stride, width // self.spec.stride), self.spec)
+
+    def losses(self, images: Tensor, *targets: Tensor) -> dict[str, Tensor]:
+        return detection_losses(self._maps(images), Targets(*targets), self.spec)
 
     def pretrained_part(self) -> nn.Module:
         return self.network.backbone

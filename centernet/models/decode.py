@@ -11,8 +11,7 @@ from centernet.models.peaks import peak_mask, top_cells
 from centernet.models.snapping import snapped
 from centernet.spec import ModelSpec
 
-_NEIGHBOURS = [(x, y) for y in (-1, 0, 1) for x in (-1, 0, 1)]
-_OWN = _NEIGHBOURS.index((0, 0))
+_OWN = 4  # the middle of a peak's 3 by 3 cells
 _SAME_OBJECT_IOU, _SAME_POINT_IOU = 0.6, 0.3
 _QUALITY_POWER, _TINY_QUALITY_POWER = 1.5, 0.5
 _SAME_BOX_IOU, _SECOND_GUESS_SHARE = 0.85, 0.6
@@ -40,8 +39,8 @@ def decode(scores: Tensor, edges: Tensor, votes: Tensor, spec: ModelSpec) -> Dec
     height, width = scores.shape[2:]
     values, index = top_cells(scores * _candidacy(scores, edges, spec), spec.max_detections, 0.0)
     labels, cell = index // (height * width), index % (height * width)
-    offsets = torch.tensor(_NEIGHBOURS, device=scores.device)
-    x, y = (cell % width)[..., None] + offsets[:, 0], (cell // width)[..., None] + offsets[:, 1]
+    places = torch.arange(9, device=scores.device)
+    x, y = (cell % width)[..., None] + (places % 3 - 1), (cell // width)[..., None] + (places // 3 - 1)
     on_map = (x >= 0) & (x < width) & (y >= 0) & (y < height)
     around = (y * width + x) * on_map
     xy = torch.stack([x, y], -1).float()

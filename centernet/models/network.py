@@ -30,8 +30,14 @@ class Maps(NamedTuple):
 
     def mirrored(self) -> "Maps":
         heat, edges, quality, votes = (each.flip(3) for each in self)
-        signs = votes.new_tensor([-1, 1, -1, 1, 1, 1, 1, 1])[:, None, None]
-        return Maps(heat, edges[:, [2, 1, 0, 3]], quality, votes[:, [2, 1, 0, 3, 6, 5, 4, 7]] * signs)
+        offsets, logits = votes.chunk(2, 1)
+        return Maps(heat, _swapped(edges), quality, torch.cat([_swapped(offsets, -1), _swapped(logits)], 1))
+
+
+def _swapped(sides: Tensor, sign: int = 1) -> Tensor:
+    """(B, 4, h, w) with left and right changing places, and multiplied by `sign`."""
+    left, top, right, bottom = sides.split(1, 1)
+    return torch.cat([sign * right, top, sign * left, bottom], 1)
 
 
 def reaches(edges: Tensor) -> Tensor:
@@ -87,14 +93,19 @@ class Network(nn.Module):
 
     def forward(self, images: Tensor) -> Maps:
         """`images` (B, 3, H, W) are normalised, with sides that are multiples of 32."""
-        pyramid = self.backbone(images)
+        return self.head(self.neck(self.backbone(images)))
+
+    def neck(self, pyramid: list[Tensor]) -> Tensor:
         features = self.laterals[0](pyramid[self.levels[0]])
         for block in (self.context, *self.strips):
             features = features + block(features)
         features = self.mixers[0](features)
         for level, lateral, mixer in list(zip(self.levels, self.laterals, self.mixers, strict=True))[1:]:
             features = mixer(lateral(pyramid[level]) + F.interpolate(features, scale_factor=2.0))
+        return features
+
+    def head(self, features: Tensor) -> Maps:
         # Half precision is too coarse for box edges, and its equal scores would make plateaus.
-        with torch.autocast(images.device.type, enabled=False):
+        with torch.autocast(features.device.type, enabled=False):
             features = features.float()
             return Maps(self.heat(features), *self.box(features).split([4, 1, VOTE_CHANNELS], 1))

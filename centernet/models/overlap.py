@@ -11,7 +11,8 @@ def iou(first: Tensor, second: Tensor) -> Tensor:
 
 def iou_and_giou(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
     shared, union = _shared_and_union(first, second)
-    hull = (torch.maximum(first[..., 2:], second[..., 2:]) - torch.minimum(first[..., :2], second[..., :2])).prod(-1)
+    sides = torch.maximum(first[..., 2:], second[..., 2:]) - torch.minimum(first[..., :2], second[..., :2])
+    hull = sides[..., 0] * sides[..., 1]  # the gradient of prod() would wait for the GPU
     return shared / union, shared / union - (hull - union) / hull.clamp(min=1e-6)
 
 

@@ -34,7 +34,7 @@ def snapped(boxes: Tensor, image: Tensor, votes: Tensor, stride: int) -> tuple[T
     across = (sides + (extent * _ROW_GAP).clamp(min=1) * steps(_ACROSS, -(_ACROSS // 2))).floor().relu().minimum(last)
     along = (low + extent * (steps(_ALONG, 0.5) / _ALONG)).floor().relu().minimum(last)
     plane = (image * 4 + torch.arange(4, device=boxes.device).view(2, 2, 1, 1)) * (height * width)
-    index = ((across * step).long() + plane)[:, :, :, None] + (along * step).long()[:, [1, 0], None]
+    index = ((across * step).long() + plane)[:, :, :, None] + (along * step).long().flip(1)[:, :, None]
     offset, logit = (_GAIN * part.flatten().gather(0, index.flatten()).view_as(index) for part in votes.split(4, 1))
     moves = (offset + (across + 0.5 - sides)[:, :, :, None]).flatten(2, 3)
     distance = moves.detach() * (0.5**0.5 / (extent * _VOTE_SPREAD + 0.5))

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from centernet.errors import UserError
 from centernet.models.base import Detector
 from centernet.models.devices import gains_from_bfloat16, keep_freed_memory
-from centernet.models.targets import Objects
 from centernet.training.config import TrainConfig
 from centernet.training.loader import Batch
 from centernet.training.optimizer import Optimizer
@@ -25,8 +24,8 @@ class _Losses(nn.Module):
         super().__init__()
         self.model = model
 
-    def forward(self, images: Tensor, objects: Objects) -> dict[str, Tensor]:
-        return self.model.losses(images, objects)
+    def forward(self, images: Tensor, *targets: Tensor) -> dict[str, Tensor]:
+        return self.model.losses(images, *targets)
 
 
 class Stepper:
@@ -58,9 +57,10 @@ class Stepper:
 
     def step(self, batch: Batch, number: int, rate_share: float) -> dict[str, float]:
         """Learn from one batch, and return its named losses."""
-        images, *fields = (tensor.to(self.device, non_blocking=True) for tensor in (batch.images, *batch.objects))
+        targets = self.model.targets(batch.images, batch.objects)
+        inputs = [tensor.to(self.device, non_blocking=True) for tensor in (batch.images, *targets)]
         with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
-            losses = self._losses(images, Objects(*fields))
+            losses = self._losses(*inputs)
         stacked = torch.stack([loss.float() for loss in losses.values()])
         stacked.sum().backward()
         values = dict(zip(losses, stacked.tolist(), strict=True))

@@ -8,7 +8,7 @@ from centernet.models.decode import decode
 from centernet.models.losses import detection_losses
 from centernet.models.network import Maps
 from centernet.models.snapping import snapped
-from centernet.models.targets import Objects, gaussian_footprints
+from centernet.models.targets import Objects, gaussian_footprints, make_targets
 from centernet.models.task_checks import check_extract_peak
 from centernet.spec import ModelSpec
 
@@ -135,7 +135,7 @@ def losses(heat, targets, edges=None):
     edges = torch.zeros(1, 4, ROWS, COLUMNS) if edges is None else edges
     votes = votes_for(targets.boxes.tolist() or [(0, 0, 9, 9)])
     maps = Maps(heat, edges, torch.full((1, 1, ROWS, COLUMNS), 20.0), votes)
-    return detection_losses(maps, targets, SPEC)
+    return detection_losses(maps, make_targets(targets, 1, (ROWS, COLUMNS), SPEC), SPEC)
 
 
 def test_perfect_maps_have_no_loss():
