@@ -1,7 +1,9 @@
 """Batches that depend only on the seed and the step, so that any worker, and a resumed run, makes the same ones."""
 
 import math
+import multiprocessing
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from itertools import count
 from typing import NamedTuple
@@ -74,6 +76,9 @@ class Batches(torch.utils.data.Dataset[Batch]):
         keys = ((step, mix(step)) for step in count(first_step))
         if not self.workers:
             return map(self.__getitem__, keys)
+        # Workers fork from one server that has imported torch, which each would otherwise do in turn.
+        context = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
+        context.set_forkserver_preload([__name__])
         loader = DataLoader(
             self,
             None,
@@ -81,7 +86,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
             num_workers=self.workers,
             pin_memory=self._pin,
             worker_init_fn=_quieten_worker,
-            multiprocessing_context="spawn",
+            multiprocessing_context=context,
         )
         return iter(loader)
 

@@ -93,7 +93,7 @@ def test_boxes_follow_the_pixels_of_an_enlarged_image(tmp_path):
         assert np.allclose(box, [xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], atol=1.5)
 
 
-def test_spawned_workers_make_the_same_batches(few_scenes):
+def test_worker_processes_make_the_same_batches(few_scenes):
     dataset = load_dataset(few_scenes)
     streams = [
         Batches(dataset, choose_sizing(dataset, 64), TrainConfig(workers=n), torch.device("cpu"), Team())
