@@ -7,7 +7,9 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from statistics import median
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+Name = TypeVar("Name")
 
 
 class ProcessCost(NamedTuple):
@@ -16,9 +18,9 @@ class ProcessCost(NamedTuple):
     output: str
 
 
-def interleaved(jobs: Mapping[str, Callable[[], object]], rounds: int, calls: int) -> dict[str, float]:
+def interleaved(jobs: Mapping[Name, Callable[[], object]], rounds: int, calls: int) -> dict[Name, float]:
     """Median seconds a call. The jobs take turns, so that a noisy machine slows them all alike."""
-    times: dict[str, list[float]] = {name: [] for name in jobs}
+    times: dict[Name, list[float]] = {name: [] for name in jobs}
     for _ in range(rounds):
         for name, job in jobs.items():
             job()  # the first call after another job's turn finds cold caches
