@@ -18,10 +18,10 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a trained run go to one process, so that it is trained once."""
+    """Tests that share a trained run or unpacked archives go to one process, so that these are made once."""
     for item in items:
-        for name in {"run", "undisturbed"}.intersection(item.fixturenames):
-            item.add_marker(pytest.mark.xdist_group(name))
+        if shared := [name for name in ("run", "undisturbed", "real") if name in item.fixturenames]:
+            item.add_marker(pytest.mark.xdist_group(shared[0]))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -16,7 +16,7 @@ import centernet
 from tests.support import ROOT, photo, voc, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the limits are set the Linux way")
-QUICK = ("--epochs", 1, "--size", 64)
+QUICK = ("--epochs", 1, "--size", 64, "--no-tile")
 
 
 def start(*arguments, before="", prefix=()):

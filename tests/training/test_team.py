@@ -41,18 +41,8 @@ def test_two_processes_train_one_model(few_scenes, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     launch = ["-m", "torch.distributed.run", "--nproc-per-node", 2, "--master-addr", "127.0.0.1", "--master-port", port]
-    train = [
-        write(Path("t.py"), SCRIPT),
-        "train",
-        "--data",
-        few_scenes,
-        "--minutes",
-        0.05,
-        "--size",
-        64,
-        "--freeze-epochs",
-        1,
-    ]
+    options = ["--minutes", 0.05, "--size", 64, "--no-tile", "--freeze-epochs", 1]
+    train = [write(Path("t.py"), SCRIPT), "train", "--data", few_scenes, *options]
     done = subprocess.run([sys.executable, *map(str, launch + train)], capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
     (folder,) = Path("outputs").iterdir()

@@ -61,7 +61,7 @@ def test_minutes_end_the_run_with_a_model(few_scenes):
 
 @pytest.mark.parametrize("model", ["small", "large"])
 def test_the_larger_models_learn_and_export(few_scenes, model):
-    run = centernet.train(data=few_scenes, model=model, epochs=8, size=96, tile=False, batch_size=4)
+    run = centernet.train(data=few_scenes, model=model, epochs=6, size=96, tile=False, batch_size=4)
     assert run.metrics["history"][-1]["loss"] < 0.8 * run.metrics["history"][0]["loss"]
     assert run.metrics["best_map_50"] > 0
     assert run.metrics["started_from"].startswith("COCO (detr")
@@ -136,7 +136,7 @@ def test_a_thousand_objects_in_one_image(tmp_path):
 
 
 def test_small_objects_in_large_images_train_on_crops(tmp_path):
-    run = centernet.train(data=dotted(tmp_path / "dots", 5, 1024, 12, as_points=False), epochs=2, size=128)
+    run = centernet.train(data=dotted(tmp_path / "dots", 4, 768, 9, as_points=False), epochs=3, batch_size=8, size=128)
     assert centernet.load(run).spec.tiled
     assert centernet.grade(run).models[0]["classes"]["object"]["center_distance"] > 0.9
 
@@ -163,7 +163,7 @@ def started(out, data, *more):
         "from centernet.training import loop; from centernet.cli import main\n"
         "loop._SAVE_EVERY_SECONDS, loop._SAVING_SHARE = 0, 1e9; sys.exit(main())"
     )
-    arguments = ["train", "--data", data, "--out", out, "--epochs", 12, "--size", 64, *more]
+    arguments = ["train", "--data", data, "--out", out, "--epochs", 12, "--size", 64, "--no-tile", *more]
     process = subprocess.Popen([sys.executable, "-c", script, *map(str, arguments)], stderr=subprocess.DEVNULL)
     while process.poll() is None and not (out / "best_detector.pt").exists():
         time.sleep(0.01)
@@ -172,7 +172,7 @@ def started(out, data, *more):
 
 @pytest.fixture(scope="module")
 def undisturbed(few_scenes, tmp_path_factory):
-    return centernet.train(data=few_scenes, epochs=12, size=64, out=tmp_path_factory.mktemp("run"))
+    return centernet.train(data=few_scenes, epochs=12, size=64, tile=False, out=tmp_path_factory.mktemp("run"))
 
 
 @pytest.mark.parametrize("moment", ["seeded", "during a save", "ctrl-c"])
