@@ -7,9 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from statistics import median
-from typing import NamedTuple, TypeVar
-
-Name = TypeVar("Name")
+from typing import NamedTuple
 
 
 class ProcessCost(NamedTuple):
@@ -18,7 +16,7 @@ class ProcessCost(NamedTuple):
     output: str
 
 
-def interleaved(jobs: Mapping[Name, Callable[[], object]], rounds: int, calls: int) -> dict[Name, float]:
+def interleaved[Name](jobs: Mapping[Name, Callable[[], object]], rounds: int, calls: int) -> dict[Name, float]:
     """Median seconds a call. The jobs take turns, so that a noisy machine slows them all alike."""
     times: dict[Name, list[float]] = {name: [] for name in jobs}
     for _ in range(rounds):

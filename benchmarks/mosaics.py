@@ -6,6 +6,7 @@ their mosaics. With `--minutes`, a new model is trained on the training mosaics 
 
 import argparse
 import csv
+from itertools import batched
 from pathlib import Path
 
 from PIL import Image
@@ -15,7 +16,6 @@ from centernet.console import table
 from centernet.datasets.dataset import Dataset
 from centernet.images import read_image
 from centernet.runs import OUTPUTS, new_folder
-from centernet.sequences import chunks
 
 ACROSS = 4
 
@@ -27,7 +27,7 @@ def write_mosaics(dataset: Dataset) -> Path:
         rows = csv.writer(file)
         rows.writerow(["image", "split", "class", "xmin", "ymin", "xmax", "ymax"])
         for split, samples in dataset.splits.items():
-            for number, group in enumerate(chunks(samples, ACROSS**2)):
+            for number, group in enumerate(batched(samples, ACROSS**2)):
                 name, mosaic = f"{split}{number}.jpg", Image.new("RGB", (ACROSS * side,) * 2, "grey")
                 for place, sample in enumerate(group):
                     corner = place % ACROSS * side, place // ACROSS * side

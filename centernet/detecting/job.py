@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from PIL import Image
 from tqdm import tqdm
@@ -27,7 +27,6 @@ from centernet.reporting.drawing import draw_count_line, draw_detections, readab
 if TYPE_CHECKING:
     from centernet.inference.video import VideoFrame, VideoReader
 
-Item = TypeVar("Item")
 Canvas = tuple[Array, Array | None]  # the full picture and its heatmap
 
 
@@ -152,5 +151,5 @@ class Job:
         write_line(f"Skipped: {error}", sys.stderr)
 
 
-def _progress(items: Iterable[Item], total: int | None, noun: str) -> Iterable[Item]:
+def _progress[Item](items: Iterable[Item], total: int | None, noun: str) -> Iterable[Item]:
     return tqdm(items, total=total, unit=f" {noun}s", delay=1, mininterval=0.2 if sys.stderr.isatty() else 10)

@@ -50,7 +50,7 @@ class Sweep:
     def best(self) -> OperatingPoint:
         if not self.hits.any():
             return self.at(DEFAULT_THRESHOLD)
-        following = np.append(self.scores[1:], 0)
+        following = np.append(self.scores[1:], np.float64(0))
         f1 = self.hits / (np.arange(1, len(self.hits) + 1) + self.wanted)
         index = int(np.argmax(np.where(self.scores > following, f1, -1)))  # no threshold parts equal scores
         # Halfway to the next score leaves the most room on both sides; as few digits as keep it there.

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
-from typing import NamedTuple, TypeVar
+from itertools import batched, chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +14,9 @@ from centernet.images import ImageSource, Picture, UnreadableImage, read_image
 from centernet.inference.backend import Backend
 from centernet.letterbox import Letterbox
 from centernet.parallel import map_ahead
-from centernet.sequences import chunks
 from centernet.spec import HEATMAP_MODELS
 
 FAINTEST_SCORE = 0.001  # for grading: fainter detections do not move an AP
-Item = TypeVar("Item")
-Source = TypeVar("Source")
-Result = TypeVar("Result")
 
 
 class View(NamedTuple):
@@ -47,7 +43,7 @@ class Predictor:
         """Detections for each image in order, reading ahead and keeping every core busy."""
         return self.stream(images, self.read, lambda _image, _picture, found: found, threshold)
 
-    def stream(
+    def stream[Item, Source, Result](
         self,
         items: Iterable[Item],
         read: Callable[[Item], Source],
@@ -57,14 +53,14 @@ class Predictor:
     ) -> Iterator[Result]:
         """`map` for any items. `read` and `finish` run in worker threads; what is no `Picture` has no detections."""
 
-        def work(chunk: list[Item]) -> list[Result]:
+        def work(chunk: Sequence[Item]) -> list[Result]:
             sources = [read(item) for item in chunk]
             found = self.detect([self.views(s) if isinstance(s, Picture) else [] for s in sources], threshold)
             return list(map(finish, chunk, sources, found))
 
         if not ahead:  # a live source: whatever waits in a queue is stale by its turn
             return (work([item])[0] for item in items)
-        return chain.from_iterable(map_ahead(work, chunks(items, self.backend.batch_size), self.backend.workers))
+        return chain.from_iterable(map_ahead(work, batched(items, self.backend.batch_size), self.backend.workers))
 
     def try_read(self, image: ImageSource) -> Picture | UnreadableImage:
         try:
@@ -102,10 +98,10 @@ class Predictor:
         picture = image if isinstance(image, Picture) else self.read(image)
         views = self.views(picture)
         cells_per_pixel = views[0].letterbox.factors[:2] / self.spec.stride
-        width, height = np.maximum(1, ((picture.width, picture.height) * cells_per_pixel).round().astype(int))
+        width, height = np.maximum(1, (cells_per_pixel * (picture.width, picture.height)).round().astype(int))
         heat = np.zeros((height, width), np.float32)
         for view, (maps,) in zip(views, self._run(views, ("heatmap",)), strict=True):
-            x, y = (view.origin_xy * cells_per_pixel).round().astype(int)
+            x, y = (cells_per_pixel * view.origin_xy).round().astype(int)
             part = maps.max(0)[: height - y, : width - x]
             target = heat[y : y + part.shape[0], x : x + part.shape[1]]
             np.maximum(target, part, out=target)
@@ -118,7 +114,7 @@ class Predictor:
             by_shape[view.pixels.shape].append(index)
         results = {}
         for indices in by_shape.values():
-            for batch in chunks(indices, self.backend.batch_size):
+            for batch in batched(indices, self.backend.batch_size):
                 outputs = self.backend.run(np.stack([views[index].pixels for index in batch]), names)
                 results.update({index: [output[row] for output in outputs] for row, index in enumerate(batch)})
         return [results[index] for index in range(len(views))]

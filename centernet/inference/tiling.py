@@ -70,7 +70,7 @@ def merge_tiles(tiles: Array, parts: list[Detections], margin: float, point_radi
 
     def root(index: int) -> int:
         while group[index] != index:
-            index = group[index]
+            index = int(group[index])
         return index
 
     shared = np.concatenate(

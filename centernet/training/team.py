@@ -4,12 +4,9 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, redirect_stderr
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 from torch import distributed
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -23,7 +20,7 @@ class Team:
     def leads(self) -> bool:
         return self.rank == 0
 
-    def agree(self, value: Value) -> Value:
+    def agree[Value](self, value: Value) -> Value:
         """The leader's value, on every rank."""
         values = [value]
         if self.size > 1:

@@ -1,7 +1,6 @@
 """Recognising a label format. Each module here reads one format into `Labels`."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 from centernet.datasets.dataset import Problem
 from centernet.datasets.formats import coco, cvat, labelme, masks, supertux, table, voc, yolo
@@ -11,7 +10,6 @@ from centernet.datasets.parsing import read_json, read_xml
 from centernet.datasets.tree import Tree
 
 NAMES = "COCO JSON, YOLO, Pascal VOC, CSV, LabelMe, CVAT for images, instance masks and SuperTuxKart"
-Document = TypeVar("Document")
 
 
 def read_all(tree: Tree, finder: ImageFinder) -> tuple[list[Labels], list[LabelError]]:
@@ -50,7 +48,9 @@ def as_problem(error: LabelError) -> Problem:
     return Problem(error.file, "unreadable label file left out", error.cause)
 
 
-def _parsed(paths: Iterable[str], parse: Callable[[str], Document], errors: list[LabelError]) -> dict[str, Document]:
+def _parsed[Document](
+    paths: Iterable[str], parse: Callable[[str], Document], errors: list[LabelError]
+) -> dict[str, Document]:
     documents = {}
     for path in paths:
         try:
