@@ -8,7 +8,7 @@ from centernet.models.decode import decode
 from centernet.models.losses import detection_losses
 from centernet.models.network import Maps
 from centernet.models.snapping import snapped
-from centernet.models.targets import Objects, gaussian_footprints, make_targets
+from centernet.models.targets import Objects, Targets, gaussian_footprints, make_targets
 from centernet.models.task_checks import check_extract_peak
 from centernet.spec import ModelSpec
 
@@ -179,3 +179,14 @@ def test_among_tiny_objects_specks_and_large_boxes_are_marked_down(side, scale, 
     box = (2, 2, 2 + side, 2 + side)
     found = decoded(*encoded(objects([box])), replace(SPEC, tiny=True, scale=scale))
     assert least < found.scores.max() <= most
+
+
+@pytest.mark.parametrize("changes", [{}, {"tiny": True}, {"points": True}, {"max_detections": 900}])
+def test_decoding_and_losses_never_read_a_value_back(changes):
+    """Meta tensors hold no values, so whatever would make the host wait for a GPU fails on them."""
+    spec = replace(SPEC, **changes)
+    maps = Maps(*torch.empty(3, 15, ROWS, COLUMNS, device="meta").split([2, 4, 1, 8], 1))
+    assert decode(maps.heat, maps.edges, maps.votes, spec).boxes.shape == (3, spec.max_detections, 4)
+    targets = make_targets(objects([(10, 10, 50, 80)]), 3, (ROWS, COLUMNS), spec)
+    losses = detection_losses(maps, Targets(*(table.to("meta") for table in targets)), spec)
+    assert all(loss.is_meta for loss in losses.values())
