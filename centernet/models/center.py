@@ -15,6 +15,7 @@ from centernet.spec import ModelSpec
 
 class CenterDetector(Detector):
     output_names = ("boxes", "scores", "labels", "heatmap")
+    replayable = True
     gain: Tensor
     offset: Tensor
 
