@@ -15,7 +15,6 @@ from centernet.spec import ModelSpec
 
 class CenterDetector(Detector):
     output_names = ("boxes", "scores", "labels", "heatmap")
-    replayable = True
     gain: Tensor
     offset: Tensor
 
