@@ -10,6 +10,7 @@ from centernet.errors import UserError
 from centernet.models.base import Detector
 from centernet.models.devices import gains_from_bfloat16, keep_freed_memory
 from centernet.training.config import TrainConfig
+from centernet.training.gradients import quick_gradients
 from centernet.training.loader import Batch
 from centernet.training.optimizer import Optimizer
 
@@ -59,7 +60,7 @@ class Stepper:
         """Learn from one batch, and return its named losses."""
         targets = self.model.targets(batch.images, batch.objects)
         inputs = [tensor.to(self.device, non_blocking=True) for tensor in (batch.images, *targets)]
-        with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
+        with torch.autocast(self.device.type, torch.bfloat16) if self.bfloat16 else quick_gradients(self.device):
             losses = self._losses(*inputs)
         stacked = torch.stack([loss.float() for loss in losses.values()])
         stacked.sum().backward()
