@@ -25,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--batch-size", type=int, metavar="N", help="default: the model's own")
     add("--learning-rate", type=float, metavar="RATE", help="the peak rate (default: the model's own)")
     add("--backbone-rate", type=float, metavar="SHARE", help="the backbone's share of that rate; 0 freezes it")
+    add("--head-rate", type=float, metavar="TIMES", help="the output layers' multiple of it (default: from the data)")
     add("--mirror", action=argparse.BooleanOptionalAction, help="learn from mirror images too (default: from the data)")
     add("--turn", action=argparse.BooleanOptionalAction, help="learn from turned images too (default: from the data)")
     add("--seed", type=int, metavar="N", help="default: 0")

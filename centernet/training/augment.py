@@ -17,6 +17,7 @@ _LEAST_VISIBLE = 0.6
 _PLAIN_JITTER, _STRONGEST_JITTER = 0.075, 0.4
 _AIM_AT_OBJECT = 0.7
 _FEW_EPOCHS, _MANY_EPOCHS = 4, 30
+_FEW_SHOWN, _MANY_SHOWN = 4000, 16000
 _ROTATIONS = cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE
 
 
@@ -99,6 +100,11 @@ def strength_for(images: int, epoch: int) -> float:
     """Augmentation slows learning, and pays only against learning by heart: with few images, or often seen ones."""
     worn = np.interp(np.log(epoch + 1), np.log([_FEW_EPOCHS, _MANY_EPOCHS]), (0, 1))
     return max(scarcity(images), float(worn))
+
+
+def eased(shown: int, first_share: float) -> float:
+    """The share of that strength to use after `shown` images. A short run ends before it has learned any by heart."""
+    return float(np.interp(shown, (_FEW_SHOWN, _MANY_SHOWN), (first_share, 1)))
 
 
 @lru_cache(1)

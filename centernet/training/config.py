@@ -15,8 +15,10 @@ from centernet.spec import MAX_SIZE, MIN_SIZE
 class Recipe:
     """An empty `backbone` means torchvision's COCO model. `slowness` scales the default time budget.
 
-    `backbone_rate` is the backbone's share of the learning rate; at 0 it is frozen.
+    `backbone_rate` is the backbone's share of the learning rate; at 0 it is frozen. `head_rate` is the
+    multiple of the learning rate for the output layers and the neck's norms.
     `batch_size` holds up to 320 px; larger inputs get smaller batches, so that a short run still has enough steps.
+    `augmentation` scales its strength, of which a run starts with the share `first_augmentation`.
     With `flip`, the model averages what it sees in an image and in its mirror image.
     """
 
@@ -25,8 +27,10 @@ class Recipe:
     batch_size: int = 16
     learning_rate: float = 2e-3
     backbone_rate: float = 0.25
+    head_rate: float = 1.0
     orthogonal_updates: bool = True
     augmentation: float = 1.0
+    first_augmentation: float = 1.0
     slowness: float = 1.0
     size: int = USUAL_SIZE
     flip: bool = False
@@ -36,7 +40,7 @@ class Recipe:
 _OTHER_BACKBONE_RATE = 0.1
 _BASELINE = Recipe("", 0, 2, 3e-4, 0.5, orthogonal_updates=False, augmentation=0.3, slowness=3)
 RECIPES = {
-    "nano": Recipe("mobilenetv4_conv_small.e2400_r224_in1k"),
+    "nano": Recipe("mobilenetv4_conv_small.e2400_r224_in1k", first_augmentation=0.4),
     "small": Recipe("detr-resnet-50-short", 96, 8, backbone_rate=0, slowness=2, size=384, strip_length=13),
     "large": Recipe("detr-resnet-50", 96, 8, backbone_rate=0, slowness=4, size=448, flip=True, strip_length=13),
     "fasterrcnn": _BASELINE,
@@ -60,6 +64,7 @@ class TrainOptions(TypedDict, total=False):
     batch_size: int | None
     learning_rate: float | None
     backbone_rate: float | None
+    head_rate: float | None
     freeze_epochs: int
     mirror: bool | None
     turn: bool | None
@@ -85,6 +90,7 @@ class TrainConfig:
     batch_size: int | None = None
     learning_rate: float | None = None
     backbone_rate: float | None = None
+    head_rate: float | None = None
     freeze_epochs: int = 0
     mirror: bool | None = None
     turn: bool | None = None
@@ -98,7 +104,7 @@ class TrainConfig:
             raise UserError(f"there is no model called {self.model!r}; choose one of {', '.join(RECIPES)}")
         if self.epochs is not None and self.minutes is not None:
             raise UserError("give --epochs or --minutes, not both")
-        for name in ("epochs", "minutes", "batch_size", "learning_rate"):
+        for name in ("epochs", "minutes", "batch_size", "learning_rate", "head_rate"):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise UserError(f"{flag(name)} must be above 0")
         for name in ("freeze_epochs", "seed", "workers", "backbone_rate"):
@@ -113,7 +119,7 @@ class TrainConfig:
         recipe = RECIPES[self.model]
         if self.backbone and not recipe.backbone_rate:  # only a backbone that knows detection can stay as it is
             recipe = replace(recipe, backbone_rate=_OTHER_BACKBONE_RATE)
-        given = {name: getattr(self, name) for name in ("learning_rate", "backbone_rate")}
+        given = {name: getattr(self, name) for name in ("learning_rate", "backbone_rate", "head_rate")}
         return replace(recipe, **{name: rate for name, rate in given.items() if rate is not None})
 
 

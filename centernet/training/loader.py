@@ -21,7 +21,7 @@ from centernet.images import UnreadableImage
 from centernet.letterbox import CUBIC_FROM, resize
 from centernet.models.targets import Objects
 from centernet.parallel import core_count
-from centernet.training.augment import Augmenter, Scene, colour_transform, strength_for
+from centernet.training.augment import Augmenter, Scene, colour_transform, eased, strength_for
 from centernet.training.balance import drawn, showings
 from centernet.training.config import TrainConfig
 from centernet.training.image_cache import BUDGET_BYTES, ImageCache
@@ -97,10 +97,12 @@ class Batches(torch.utils.data.Dataset[Batch]):
         images = self._cache.fetch(indices, 1 if self.workers else core_count())
         skipped = [str(image) for image in images if isinstance(image, UnreadableImage)]
         scenes = [self._scene(index, image) for index, image in zip(indices, images, strict=True)]
-        # Partners come from the same batch, so each image is decoded once however often it is shown.
-        strength = strength_for(len(self.samples), step // self.steps_per_epoch) * self._config.recipe.augmentation
+        recipe, epoch = self._config.recipe, step // self.steps_per_epoch
+        strength = strength_for(len(self.samples), epoch) * recipe.augmentation
+        strength *= eased(epoch * len(self.samples), recipe.first_augmentation)
         mirror, turn = bool(self._config.mirror), bool(self._config.turn)
         augmenter = Augmenter(self.sizing.canvas_wh, strength, mirror, turn, self.sizing.tiled)
+        # Partners come from the same batch, so each image is decoded once however often it is shown.
         made = [augmenter.compose(scenes[i:] + scenes[:i], rng, mix) for i in range(len(scenes))]
         colour = colour_transform(strength)
         colour.set_random_seed(int(rng.integers(2**31)))

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from centernet.models.base import Detector
+from centernet.training.config import Recipe
 
 _WEIGHT_DECAY = 0.05
 _MOMENTUM = 0.9
@@ -19,16 +20,17 @@ _ADAM_UPDATE_RMS = 0.2  # so that both halves can share one learning rate
 
 
 class Optimizer:
-    def __init__(self, model: Detector, rate: float, backbone_share: float, orthogonal: bool, bfloat16: bool) -> None:
+    def __init__(self, model: Detector, recipe: Recipe, bfloat16: bool) -> None:
         backbone = set(model.pretrained_part().parameters())
         outputs = {parameter for layer in model.output_layers() for parameter in layer.parameters()}
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
         self._dtype = torch.bfloat16 if bfloat16 else torch.float32
         groups, stacks = defaultdict(list), defaultdict(list)
         for parameter in self.parameters:
-            own_rate = rate * (backbone_share if parameter in backbone else 1)
             is_matrix = parameter.ndim > 1 and parameter not in outputs
-            if orthogonal and is_matrix and min(len(parameter), parameter[0].numel()) <= _MOST_ORTHOGONAL_RANK:
+            share = recipe.backbone_rate if parameter in backbone else 1 if is_matrix else recipe.head_rate
+            own_rate, orthogonal = recipe.learning_rate * share, recipe.orthogonal_updates and is_matrix
+            if orthogonal and min(len(parameter), parameter[0].numel()) <= _MOST_ORTHOGONAL_RANK:
                 stacks[own_rate, parameter.shape].append(parameter)
             else:
                 groups[own_rate, is_matrix].append(parameter)

@@ -24,6 +24,7 @@ from centernet.training.loader import Batches
 from centernet.training.loop import Loop, follow
 from centernet.training.memory import explaining_memory
 from centernet.training.orientation import oriented
+from centernet.training.relearning import open_to_new_classes
 from centernet.training.schedule import Budget
 from centernet.training.state import RunState
 from centernet.training.stepper import Stepper
@@ -90,6 +91,7 @@ def _new(config: TrainConfig, source: Detector | None, dataset: Dataset, sizing:
     source = source or setup.usual_start(config)  # after the data, whose errors should not wait for a download
     config = oriented(config, dataset, sizing)
     model = setup.new_model(config, dataset, sizing, source)
+    config = open_to_new_classes(config, model, source)
     return RunState(config, model.spec, setup.data_digest(dataset), dataset.format), model
 
 

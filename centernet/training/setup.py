@@ -110,9 +110,6 @@ def new_model(config: TrainConfig, dataset: Dataset, sizing: Sizing, source: Det
     torch.manual_seed(config.seed)
     model = build_model(spec, pretrained=source is None)
     model.spec = replace(spec, parameters=sum(parameter.numel() for parameter in model.parameters()))
-    if source and source.spec.architecture == "nano" and not config.weights and len(dataset.classes) > 1:
-        # The shipped model's neck knows one class, and learns to tell several apart more slowly than a new one does.
-        model.pretrained_part().load_state_dict(source.pretrained_part().state_dict())
-    elif source and (shared := transfer_weights(source, model)):
+    if source and (shared := transfer_weights(source, model)):
         note(f"  keeping what the starting model knows of {', '.join(shared)}")
     return model

@@ -37,10 +37,9 @@ class Stepper:
         self.model = model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average: Detector = copy.deepcopy(self.model).eval()
         self.device, self.bfloat16, recipe = device, gains_from_bfloat16(device), config.recipe
-        rate, share = recipe.learning_rate, recipe.backbone_rate
-        if not share:
+        if not recipe.backbone_rate:
             model.pretrained_part().requires_grad_(False)
-        self.optimizer = Optimizer(model, rate, share, recipe.orthogonal_updates, self.bfloat16)
+        self.optimizer = Optimizer(model, recipe, self.bfloat16)
         self._losses: nn.Module = _Losses(self.model)
         if shared:
             unused = model.spec.points or config.freeze_epochs > 0

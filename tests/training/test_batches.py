@@ -8,7 +8,7 @@ from PIL import Image
 
 from centernet.datasets.load import load_dataset
 from centernet.datasets.sizing import Sizing, choose_sizing
-from centernet.training.augment import Augmenter, Scene, strength_for
+from centernet.training.augment import Augmenter, Scene, eased, strength_for
 from centernet.training.balance import drawn, showings
 from centernet.training.config import TrainConfig
 from centernet.training.image_cache import ImageCache
@@ -21,6 +21,10 @@ from tests.support import sample
 @pytest.mark.parametrize(("images", "epoch", "strength"), [(200, 0, 1), (10_000, 0, 0), (10_000, 99, 1)])
 def test_augmentation_is_strong_for_few_or_worn_images(images, epoch, strength):
     assert strength_for(images, epoch) == strength
+
+
+def test_augmentation_starts_mild_where_the_recipe_says_so():
+    assert eased(0, 0.4) == 0.4 < eased(8000, 0.4) < eased(10**6, 0.4) == eased(0, 1) == 1
 
 
 @pytest.mark.parametrize(
