@@ -1,7 +1,7 @@
 """Preparing a float graph to lose little in int8, by changes that leave its own outputs nearly as they were."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import onnx
@@ -12,28 +12,31 @@ from centernet.boxes import Array
 
 WEIGHT_LEVELS = 64  # seven bits: full 8-bit weights can saturate on x86 without VNNI
 _FAINTEST_CHANNEL = 1 / 30  # of the strongest; a channel that seemed dead must not be blown up
+# The operators that a channel's scale passes through unchanged, and how many of their inputs it enters by.
+_CARRIERS = {"Relu": 1, "Resize": 1, "MaxPool": 1, "Add": 2}
+
+type Node = onnx.NodeProto
 
 
-def condition(model: onnx.ModelProto, convs: Sequence[onnx.NodeProto], images: Sequence[Array]) -> None:
+def condition(model: onnx.ModelProto, convs: Sequence[Node], images: Sequence[Array]) -> None:
     """Even out the channels between `convs`, then round their weights and take the mean error out of the biases."""
     tensors = {tensor.name: tensor for tensor in model.graph.initializer}
     readers = Counter(name for node in model.graph.node for name in node.input)
     convs = [c for c in convs if len(c.input) == 3 and all(n in tensors and readers[n] == 1 for n in c.input[1:])]
     values = {name: numpy_helper.to_array(tensors[name]).copy() for conv in convs for name in conv.input[1:]}
     peaks, means = _channel_statistics(model, sorted({conv.input[0] for conv in convs}), images)
-    maker = {conv.output[0]: conv for conv in convs if readers[conv.output[0]] == 1}
-    maker |= {n.output[0]: maker[n.input[0]] for n in model.graph.node if n.op_type == "Relu" and n.input[0] in maker}
-    for conv in convs:
-        # A tensor has one scale, so its weak channels get few levels; scaling passes through a ReLU unchanged.
-        if (source := conv.input[0]) in maker and readers[source] == 1 and peaks[source].any():
-            weight, (earlier_weight, earlier_bias) = values[conv.input[1]], maker[source].input[1:]
-            gain = 1 / (peaks[source] / peaks[source].max()).clip(_FAINTEST_CHANNEL)
+    for makers, users in _streams(model.graph, convs):
+        # A tensor has one scale, so its weak channels get few levels.
+        if (peak := np.max([peaks[user.input[0]] for user in users], 0)).any():
+            gain = 1 / (peak / peak.max()).clip(_FAINTEST_CHANNEL)
             # A depthwise filter has a scale for each channel; any other must share the burden with its input.
-            gain = gain if weight.shape[1] == 1 else np.sqrt(gain)
-            values[earlier_weight] *= gain[:, None, None, None]
-            values[earlier_bias] *= gain
-            weight /= _for_each_weight(gain, weight)
-            means[source] = means[source] * gain
+            gain = gain if all(values[user.input[1]].shape[1] == 1 for user in users) else np.sqrt(gain)
+            for maker in makers:
+                values[maker.input[1]] *= gain[:, None, None, None]
+                values[maker.input[2]] *= gain
+            for user in users:
+                values[user.input[1]] /= _for_each_weight(gain, values[user.input[1]])
+            means |= {user.input[0]: means[user.input[0]] * gain for user in users}
     for conv in convs[1:]:  # the first is rounded after the normalisation has joined it
         weight = values[conv.input[1]]
         step = abs(weight).max((1, 2, 3), keepdims=True).clip(1e-12) / WEIGHT_LEVELS
@@ -42,6 +45,22 @@ def condition(model: onnx.ModelProto, convs: Sequence[onnx.NodeProto], images: S
         values[conv.input[2]] -= (error * _for_each_weight(means[conv.input[0]], weight)).sum((1, 2, 3))
     for name, value in values.items():
         tensors[name].CopyFrom(numpy_helper.from_array(value, name))
+
+
+def _streams(graph: onnx.GraphProto, convs: Sequence[Node]) -> Iterator[tuple[list[Node], list[Node]]]:
+    """The convolutions that write and that read each group of tensors whose channels can be scaled only together."""
+    streams: defaultdict[str, set[str]] = defaultdict(set)
+    carriers = [node for node in graph.node if node.op_type in _CARRIERS]
+    for node in carriers:
+        linked = [*node.input[: _CARRIERS[node.op_type]], node.output[0]]
+        joined = set(linked).union(*(streams[name] for name in linked))
+        streams.update(dict.fromkeys(joined, joined))
+    known = {node.output[0] for node in (*convs, *carriers)}
+    needed = {name for node in graph.node if node.output[0] not in known for name in node.input}
+    needed |= {output.name for output in graph.output}
+    for stream in dict.fromkeys(frozenset(streams[conv.input[0]] or conv.input[:1]) for conv in convs):
+        if stream <= known and not stream & needed:
+            yield [c for c in convs if c.output[0] in stream], [c for c in convs if c.input[0] in stream]
 
 
 def _for_each_weight(by_input_channel: Array, weight: Array) -> Array:
