@@ -37,12 +37,13 @@ class Recipe:
     strip_length: int = 0
 
 
-_OTHER_BACKBONE_RATE = 0.1
+_OTHER_BACKBONE_RATE = 0.05
+_NEW_NECK = Recipe("", 96, 8, 4e-3, backbone_rate=0, first_augmentation=0.4, strip_length=13)
 _BASELINE = Recipe("", 0, 2, 3e-4, 0.5, orthogonal_updates=False, augmentation=0.3, slowness=3)
 RECIPES = {
     "nano": Recipe("mobilenetv4_conv_small.e2400_r224_in1k", first_augmentation=0.4),
-    "small": Recipe("detr-resnet-50-short", 96, 8, backbone_rate=0, slowness=2, size=384, strip_length=13),
-    "large": Recipe("detr-resnet-50", 96, 8, backbone_rate=0, slowness=4, size=448, flip=True, strip_length=13),
+    "small": replace(_NEW_NECK, backbone="detr-resnet-50-short", slowness=2, size=384),
+    "large": replace(_NEW_NECK, backbone="detr-resnet-50", slowness=4, size=448, flip=True),
     "fasterrcnn": _BASELINE,
     "fasterrcnn-v2": _BASELINE,
     "retinanet": _BASELINE,

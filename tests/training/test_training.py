@@ -150,7 +150,7 @@ def test_fine_tuning_starts_from_what_is_known(run, few_scenes):
 def test_fine_tuning_takes_the_recipe_of_the_starting_model():
     start = ModelSpec("large", ["a"], (64, 64), "resnet18.a1_in1k")
     config = following(TrainConfig(weights="run"), start, None)
-    assert (config.model, config.recipe.backbone_rate) == ("large", 0.1)
+    assert (config.model, config.recipe.backbone_rate) == ("large", 0.05)
     assert following(TrainConfig(), replace(start, backbone="detr-resnet-50"), "large").recipe.backbone_rate == 0
     with pytest.raises(UserError, match="run is a large model"):
         following(TrainConfig(weights="run"), start, "nano")
