@@ -1,10 +1,13 @@
 """Making a backbone cheap to fine-tune and to run."""
 
+from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from timm.models.mobilenetv3 import MobileNetV3Features
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 
 def drop_last_widening(backbone: Any) -> None:
@@ -53,6 +56,25 @@ def fold_norms(backbone: nn.Module) -> None:
         backbone.set_submodule(norm_name, getattr(norm, "act", nn.Identity()))
 
 
+class _Uses(TorchFunctionMode):
+    """Counts how often each tensor goes into another."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.counts: Counter[Tensor] = Counter()
+
+    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **kwargs or {})
+        if _tensors_in([result]):
+            self.counts.update(_tensors_in(args))
+        return result
+
+
+def _tensors_in(values: Any) -> list[Tensor]:
+    flat = (each for value in values for each in (value if isinstance(value, list | tuple) else [value]))
+    return [each for each in flat if isinstance(each, Tensor)]
+
+
 def _conv_norm_pairs(backbone: nn.Module) -> list[tuple[str, str]]:
     """Found by watching a forward pass, because the order of attributes says nothing certain."""
     names = {module: name for name, module in backbone.named_modules()}
@@ -64,15 +86,15 @@ def _conv_norm_pairs(backbone: nn.Module) -> list[tuple[str, str]]:
 
     def before_norm(norm: nn.Module, inputs: tuple[Tensor]) -> None:
         if conv := made_by.pop(inputs[0], None):
-            pairs.append((names[conv], names[norm]))
+            pairs.append((inputs[0], names[conv], names[norm]))
 
     hooks = [m.register_forward_hook(after_conv) for m in names if type(m) is nn.Conv2d]
     hooks += [m.register_forward_pre_hook(before_norm) for m in names if isinstance(m, nn.BatchNorm2d)]
-    with torch.no_grad():
+    with torch.no_grad(), _Uses() as uses:
         backbone.eval()(torch.zeros(1, 3, 64, 64))
     for hook in hooks:
         hook.remove()
-    return pairs
+    return [(conv, norm) for between, conv, norm in pairs if uses.counts[between] == 1]
 
 
 def freeze_costly_layers(backbone: Any) -> None:

@@ -27,6 +27,23 @@ def test_folding_norms_changes_no_output(name):
     assert all(torch.allclose(a, b, atol=1e-4) for a, b in zip(before, backbone(images), strict=True))
 
 
+def test_a_convolution_that_also_feeds_a_shortcut_is_not_folded():
+    class PreActivation(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.conv, self.norm = torch.nn.Conv2d(3, 4, 1), torch.nn.BatchNorm2d(4)
+
+        def forward(self, images):
+            features = self.conv(images)
+            return self.norm(features) + features
+
+    block, images = PreActivation(), torch.randn(2, 3, 8, 8)
+    block(images * 9 + 5)
+    before = block.eval()(images)
+    fold_norms(block)
+    assert torch.allclose(before, block(images), atol=1e-5)
+
+
 @pytest.mark.parametrize("size", [(48, 36), (96, 72), (160, 120)])
 def test_detect_and_the_predictor_enlarge_alike(run, size):
     model, pixels = centernet.load_model(run), noise(*size)
