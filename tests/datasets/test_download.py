@@ -52,7 +52,8 @@ def test_broken_download_leaves_nothing(server, data, content):
     assert list(data.iterdir()) == []
 
 
-def test_only_the_bare_command_falls_back_to_demo(cli, data):
+def test_only_the_bare_command_falls_back_to_demo(cli, data, monkeypatch):
+    monkeypatch.setattr("centernet.datasets.demo._SCENES", 20)
     explicit = cli("train", "--data", "pennfudan")
     assert explicit.status == 1
     assert explicit.err.startswith("error: cannot get Penn-Fudan")

@@ -38,7 +38,7 @@ def publish(mirror, name):
 def test_trains_exports_and_grades_like_any_model(name):
     write_scenes(Path("five"), 5)
     run = centernet.train(
-        data="five", model=name, backbone="resnet18.a1_in1k", epochs=2, size=96, tile=False, learning_rate=5e-5
+        data="five", model=name, backbone="resnet18.a1_in1k", epochs=1, size=96, tile=False, learning_rate=5e-5
     )
     row = run.metrics["history"][0]
     assert {key for key in row if key.endswith("_loss")} == (
@@ -71,9 +71,8 @@ def test_detect_and_fine_tune_from_coco(mirror, cli, few_scenes, monkeypatch):
     )
     labels = {found["label"] for found in read_lines("r.jsonl")[0]["detections"]}
     assert labels and labels <= set(baselines._COCO["fasterrcnn"][1].meta["categories"])
-    run = centernet.train(
-        data=few_scenes, model="fasterrcnn", epochs=1, size=64, tile=False, freeze_epochs=1, batch_size=8
-    )
+    write_scenes(Path("five"), 5)
+    run = centernet.train(data="five", model="fasterrcnn", epochs=1, size=64, tile=False, freeze_epochs=1)
     tuned = centernet.load_model(run).model.state_dict()
     assert run.metrics["started_from"] == "COCO (torchvision)"
     assert len(tuned["roi_heads.box_predictor.cls_score.bias"]) == 5

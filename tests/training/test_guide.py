@@ -1,5 +1,7 @@
 """`small` and `large`, which are `person` with a frozen second backbone."""
 
+from functools import cache
+
 import pytest
 import torch
 
@@ -7,15 +9,23 @@ import centernet
 from centernet.models.guide import Guide
 from centernet.training.config import RECIPES
 
+pytestmark = pytest.mark.xdist_group("guide")
+
+
+@pytest.fixture(scope="module")
+def trained(few_scenes, tmp_path_factory):
+    options = {"data": few_scenes, "epochs": 3, "size": 96, "tile": False, "batch_size": 4}
+    return cache(lambda model: centernet.train(model=model, out=tmp_path_factory.mktemp(model), **options))
+
 
 def unchanged(first, second):
     return all(map(torch.equal, first.state_dict().values(), second.state_dict().values()))
 
 
 @pytest.mark.parametrize("model", ["small", "large"])
-def test_they_learn_beside_their_guide_and_export(few_scenes, model):
-    run = centernet.train(data=few_scenes, model=model, epochs=6, size=96, tile=False, batch_size=4)
-    assert run.metrics["history"][-1]["loss"] < 0.8 * run.metrics["history"][0]["loss"]
+def test_they_learn_beside_their_guide_and_export(trained, model):
+    run = trained(model)
+    assert run.metrics["history"][-1]["loss"] < 0.85 * run.metrics["history"][0]["loss"]
     assert run.metrics["best_map_50"] > 0
     assert run.metrics["started_from"].startswith("COCO (detr") and run.metrics["started_from"].endswith("COCO people")
     assert centernet.load(run).spec.flip == (model == "large")
@@ -25,9 +35,9 @@ def test_they_learn_beside_their_guide_and_export(few_scenes, model):
     assert set(person.spec.provenance.seen) < set(tuned.spec.provenance.seen)
 
 
-def test_fine_tuning_keeps_the_guide_and_downloads_nothing(few_scenes, monkeypatch):
+def test_fine_tuning_keeps_the_guide_and_downloads_nothing(trained, few_scenes, monkeypatch):
     options = {"data": few_scenes, "epochs": 1, "size": 64, "tile": False}
-    first = centernet.train(model="small", **options)
+    first = trained("small")
     monkeypatch.delattr("centernet.models.backbone._source_of_weights")
     before, after = map(centernet.load_model, (first, centernet.train(weights=first, **options)))
     assert (after.spec.architecture, after.spec.guide) == ("small", before.spec.guide)

@@ -57,7 +57,7 @@ def test_the_user_overrules(tmp_path):
 
 
 def test_left_is_told_from_right_by_default(tmp_path):
-    run = centernet.train(data=arrows(tmp_path, ["left", "right"], images=60), epochs=16, size=128, batch_size=8)
+    run = centernet.train(data=arrows(tmp_path, ["left", "right"], images=60), epochs=10, size=128, batch_size=8)
     assert run.metrics["best_map_50"] > 0.9
 
 

@@ -108,7 +108,7 @@ def dotted(folder, images, side, columns, as_points):
 
 
 def test_points_are_learned_graded_and_counted(tmp_path, cli):
-    run = centernet.train(data=dotted(tmp_path / "dots", 10, 128, 4, as_points=True), epochs=20, batch_size=4)
+    run = centernet.train(data=dotted(tmp_path / "dots", 10, 128, 4, as_points=True), epochs=10, batch_size=4)
     assert [key for key in run.metrics["history"][0] if key.endswith("_loss")] == ["heatmap_loss"]
     figures = centernet.grade(run).models[0]
     assert figures["classes"]["object"]["center_distance"] > 0.9
@@ -120,7 +120,7 @@ def test_points_are_learned_graded_and_counted(tmp_path, cli):
 
 def test_a_thousand_objects_in_one_image(tmp_path):
     run = centernet.train(
-        data=dotted(tmp_path / "dots", 3, 512, 32, as_points=False), epochs=36, batch_size=1, size=512
+        data=dotted(tmp_path / "dots", 3, 512, 32, as_points=False), epochs=24, batch_size=1, size=512
     )
     assert run.metrics["validation"]["recall"] > 0.97
     assert abs(len(centernet.load(run)(tmp_path / "dots/0.png")) - 1024) < 30
