@@ -37,12 +37,14 @@ class ModelSpec:
     scaled. A `tiled` model was trained on crops of large images, and must see them in tiles at that scale.
     `tiny` says that many objects are a few pixels across. With `flip`, it also looks at the mirror image and averages.
     A `one_way` model was never shown mirror images. `guide` names a second, frozen backbone, if it has one.
+    A backbone with a `window` sees images only as squares of that side.
     """
 
     architecture: str
     classes: list[str]
     size_wh: tuple[int, int]
     backbone: str = ""
+    window: int = 0
     guide: str = ""
     stride: int = 8
     neck_width: int = 64

@@ -3,9 +3,11 @@
 import copy
 import io
 import warnings
+from collections.abc import Sequence
 
 import onnx
 import torch
+from torch import Tensor, nn
 
 from centernet.letterbox import aligned
 from centernet.models.base import Detector
@@ -25,20 +27,25 @@ def to_onnx(model: Detector) -> bytes:
     if "heatmap" in axes and not spec.fixed_size:
         axes["heatmap"] = batch | {2: "rows", 3: "columns"}
     example = torch.randint(256, (1, height, width, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    return with_spec(traced(model, example, model.output_names, axes), spec)
+
+
+def traced(module: nn.Module, images: Tensor, outputs: Sequence[str], axes: dict[str, dict[int, str]]) -> bytes:
+    """`axes` are those whose lengths may differ from the example's."""
     buffer = io.BytesIO()
     # The tracing exporter takes a second, and is the only one that torchvision's detectors support.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
-            model,
-            (example,),
+            module,
+            (images,),
             buffer,  # type: ignore[arg-type]
             input_names=["images"],
-            output_names=list(model.output_names),
+            output_names=list(outputs),
             dynamic_axes=axes,
             opset_version=OPSET,
             dynamo=False,
         )
-    return with_spec(buffer.getvalue(), spec)
+    return buffer.getvalue()
 
 
 def with_spec(content: bytes, spec: ModelSpec) -> bytes:

@@ -10,6 +10,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from centernet.errors import UserError
+from centernet.models.windows import Windowed
 
 # The ResNet-50 inside DETR, which was trained to detect COCO's objects: whole, and without its last stage.
 _SHORT = "detr-resnet-50-short"
@@ -19,7 +20,7 @@ _WEIGHTS_FILE = "model.safetensors"
 _DAY = 24 * 3600
 
 
-def create_backbone(name: str, pretrained: bool) -> Any:
+def create_backbone(name: str, pretrained: bool, window: int = 0) -> Any:
     """A timm feature extractor. Only known names are taken, so a model file cannot name a hub or a path."""
     architecture = "resnet50" if name in _DETR else name
     if ":" in name or not timm.is_model(architecture):
@@ -29,17 +30,24 @@ def create_backbone(name: str, pretrained: bool) -> Any:
         logging.getLogger(logger).setLevel(logging.ERROR)
     # Behind a mirror this may be set to years, and httpcore2 2.19 cannot connect with a timeout over 24 days.
     constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _DAY)
+    options: dict[str, Any] = {"features_only": True}
     try:
+        usual: Any = timm.models.get_pretrained_cfg(architecture)
+        if window and usual and usual.fixed_input_size:
+            options["img_size"] = window
         with warnings.catch_warnings(action="ignore"):
             overlay = _source_of_weights(name) if pretrained else None
-            made: Any = timm.create_model(architecture, pretrained, pretrained_cfg_overlay=overlay, features_only=True)
+            made: Any = timm.create_model(architecture, pretrained, pretrained_cfg_overlay=overlay, **options)
     except Exception as error:  # the hub client's failures have no common class
+        if "img_size" in options and "size mismatch" in str(error):
+            own = usual.input_size[-1]
+            raise UserError(f"the weights of {name} fit only inputs of {own} px; give --size {own}") from error
         cause = str(error).partition("\n")[0]
         raise UserError(f"cannot load the backbone {name} from huggingface.co ({cause})") from error
     if name == _SHORT:
         made.layer4 = nn.MaxPool2d(2)
         made.feature_info.info[-1]["num_chs"] = made.feature_info.channels()[-2]
-    return made
+    return Windowed(made, window) if window else made
 
 
 def trained_on(name: str) -> str:

@@ -55,7 +55,7 @@ class _Pyramid(nn.Module):
 
     def __init__(self, spec: ModelSpec, pretrained: bool) -> None:
         super().__init__()
-        self.body = create_backbone(spec.backbone, pretrained)
+        self.body = create_backbone(spec.backbone, pretrained, spec.window)
         fold_norms(self.body)
         freeze_costly_layers(self.body)
         one_stage = spec.architecture == "retinanet"

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from centernet.errors import UserError
 from centernet.models.backbone import create_backbone
 from centernet.models.guide import Guide
 from centernet.models.layers import block, lateral
@@ -60,12 +59,10 @@ def cell_boxes(edges: Tensor, cells_xy: Tensor, stride: int) -> Tensor:
 class Network(nn.Module):
     def __init__(self, spec: ModelSpec, pretrained: bool) -> None:
         super().__init__()
-        self.backbone = create_backbone(spec.backbone, pretrained)
+        self.backbone = create_backbone(spec.backbone, pretrained, spec.window)
         drop_last_widening(self.backbone)
         reductions, channels = self.backbone.feature_info.reduction(), self.backbone.feature_info.channels()
         strides = [stride for stride in _WIDTHS if stride >= spec.stride]
-        if not set(strides) <= set(reductions) or getattr(self.backbone, "output_fmt", "NCHW") != "NCHW":
-            raise UserError(f"{spec.backbone} gives no convolutional feature maps at strides {strides}; choose another")
         fold_norms(self.backbone)
         freeze_costly_layers(self.backbone)
         self.levels = [reductions.index(stride) for stride in strides]

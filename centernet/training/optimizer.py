@@ -54,9 +54,10 @@ class Optimizer:
             group["lr"] = group["peak_rate"] * rate_share
         self._adam.step()
         for (peak_rate, members), momentum in zip(self._stacks, self._momenta, strict=True):
-            gradients = [member.grad for member in members if member.grad is not None]
-            if len(gradients) < len(members):  # a frozen backbone
+            if all(member.grad is None for member in members):  # a frozen backbone
                 continue
+            # Some backbones have layers that no map of ours depends on.
+            gradients = [torch.zeros_like(member) if member.grad is None else member.grad for member in members]
             gradient, rate = _stacked(gradients), peak_rate * rate_share
             momentum.lerp_(gradient, 1 - _MOMENTUM)
             updates = _orthogonalised(gradient.lerp_(momentum, _MOMENTUM).to(self._dtype))

@@ -12,6 +12,7 @@ from centernet.datasets.lookalikes import screen_lookalikes
 from centernet.datasets.pennfudan import DownloadError
 from centernet.datasets.sizing import Sizing
 from centernet.errors import UserError
+from centernet.export.trial import window_for
 from centernet.model_files import PERSON_FOLDER
 from centernet.models.backbone import trained_on
 from centernet.models.base import Detector
@@ -19,6 +20,8 @@ from centernet.models.checkpoint import build_model, load_model, transfer_weight
 from centernet.spec import BASELINES, HEATMAP_MODELS, ModelSpec, Provenance
 from centernet.training.config import RECIPES, TrainConfig
 from centernet.training.relearning import with_guide
+
+_TRANSFORMER_RATE = 6e-5
 
 
 def training_data(config: TrainConfig) -> Dataset:
@@ -79,6 +82,13 @@ def following(config: TrainConfig, start: ModelSpec, asked_model: str | None) ->
     return replace(config, model=start.architecture, backbone=config.backbone if usual else start.backbone)
 
 
+def gentle_with(config: TrainConfig, spec: ModelSpec) -> TrainConfig:
+    """Backbones that need a window are mostly transformers, whose features a convolution's rate can wreck."""
+    if not spec.window or config.backbone_rate is not None:
+        return config
+    return replace(config, backbone_rate=_TRANSFORMER_RATE / RECIPES[config.model].learning_rate)
+
+
 def new_model(config: TrainConfig, dataset: Dataset, sizing: Sizing, source: Detector | None) -> Detector:
     backbone = source.spec.backbone if source else config.backbone or config.recipe.backbone
     if source is None:
@@ -95,6 +105,7 @@ def new_model(config: TrainConfig, dataset: Dataset, sizing: Sizing, source: Det
         classes=dataset.classes,
         size_wh=(sizing.size, sizing.size),
         backbone=backbone,
+        window=source.spec.window if source else window_for(backbone, sizing.size),
         guide=source.spec.guide if source else "",
         stride=sizing.stride,
         object_size=sizing.object_size,

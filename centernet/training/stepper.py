@@ -42,7 +42,7 @@ class Stepper:
         self.optimizer = Optimizer(model, recipe, self.bfloat16)
         self._losses: nn.Module = _Losses(self.model)
         if shared:
-            unused = model.spec.points or config.freeze_epochs > 0
+            unused = model.spec.points or config.freeze_epochs > 0 or bool(config.backbone)
             self._losses = nn.parallel.DistributedDataParallel(self._losses, find_unused_parameters=unused)
         self._freezable = [parameter for parameter in model.pretrained_part().parameters() if parameter.requires_grad]
         self._averaged, self._trained = (
