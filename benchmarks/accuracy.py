@@ -24,8 +24,10 @@ DATASETS = {
     "bccd-points": ("bccd.zip", 3),
     "raccoon": ("raccoon.zip", 3),
     "vehicles": ("vehicles.zip", 3),
+    "everyday": ("formats.zip", 3),
 }
-PENNFUDAN_SEEDS = (42, 1, 2)
+SPLIT_SEEDS = (42, 1, 2)
+UNSPLIT = ("pennfudan", "everyday")
 
 
 def as_points(data: Path) -> dict[str, Any]:
@@ -66,9 +68,9 @@ def main() -> None:
     for name in names or DATASETS:
         archive, minutes = DATASETS[name]
         own = options if "epochs" in options else {"minutes": minutes} | options
-        if name == "pennfudan" and "split_seed" not in own:
-            maps = [measure(name, folder / archive, own | {"split_seed": seed}) or 0 for seed in PENNFUDAN_SEEDS]
-            print(f"{name}, mean of final weights over split seeds {PENNFUDAN_SEEDS}: map {mean(maps):.3f}")
+        if name in UNSPLIT and "split_seed" not in own:
+            maps = [measure(name, folder / archive, own | {"split_seed": seed}) or 0 for seed in SPLIT_SEEDS]
+            print(f"{name}, mean of final weights over split seeds {SPLIT_SEEDS}: map {mean(maps):.3f}")
         else:
             measure(name, folder / archive, own)
 

@@ -1,4 +1,7 @@
-"""Focal loss on the peaks, and box losses on the cells around them. No shape here depends on a tensor's values."""
+"""Focal loss on the peaks, and box and class losses on the cells around them.
+
+No shape here depends on a tensor's values.
+"""
 
 import torch
 from torch import Tensor
@@ -19,6 +22,8 @@ def detection_losses(maps: Maps, targets: Targets, spec: ModelSpec) -> dict[str,
     losses = {"heatmap": _focal(_by_cell(maps.heat).flatten(), targets) * (_TINY_HEAT_WEIGHT if spec.scattered else 1)}
     if not spec.points:
         losses |= _box_losses(maps, targets, spec.stride) | {"snap": _snap_loss(maps, targets, spec.stride)}
+        if len(spec.classes) > 1 and not spec.tiny:
+            losses["class"] = _class_loss(maps, targets)
     count = targets.counted.sum().clamp(min=1)
     return {name: loss / count for name, loss in losses.items()}
 
@@ -33,6 +38,12 @@ def _focal(logits: Tensor, targets: Targets) -> Tensor:
     centres = logits.index_select(0, targets.centre_logit)
     found = targets.counted * (1 - centres.sigmoid()).square() * F.softplus(-centres)
     return found.sum() + (background * logits.sigmoid().square() * F.softplus(logits)).sum()
+
+
+def _class_loss(maps: Maps, targets: Targets) -> Tensor:
+    """The focal loss teaches an object's class in one cell, and mostly where it is; this teaches it in many."""
+    logits = _by_cell(maps.heat).index_select(0, targets.cell)
+    return (targets.cell_weight * F.cross_entropy(logits, targets.cell_label, reduction="none")).sum()
 
 
 def _box_losses(maps: Maps, targets: Targets, stride: int) -> dict[str, Tensor]:

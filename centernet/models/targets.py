@@ -47,8 +47,9 @@ class Targets(NamedTuple):
     # The logits near a centre or in an ignored region, and how much of the background's loss each is spared.
     spared_logit: Tensor
     spared_share: Tensor
-    # The cells that learn a box.
+    # The cells that learn a box and its class.
     cell: Tensor
+    cell_label: Tensor
     cell_xy: Tensor
     cell_box: Tensor
     cell_weight: Tensor
@@ -74,6 +75,7 @@ def make_targets(objects: Objects, batch_size: int, map_hw: tuple[int, int], spe
         spared_logit=torch.cat([logit, covered * classes + ignored.labels[region]]),
         spared_share=torch.cat([1 - (1 - gaussian) ** 4, gaussian.new_ones(len(covered))]),
         cell=cell,
+        cell_label=wanted.labels[owner],
         cell_xy=xy,
         cell_box=wanted.boxes[owner],
         cell_weight=weight / weight.new_zeros(count).index_add_(0, owner, weight)[owner],

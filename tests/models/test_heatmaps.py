@@ -141,13 +141,24 @@ def losses(heat, targets, edges=None):
 def test_perfect_maps_have_no_loss():
     targets = objects([(10, 10, 50, 80), (110, 20, 140, 50)], [0, 1])
     scores, edges = encoded(targets)
-    assert all(loss < 1e-3 for loss in losses(torch.where(scores == 1, 20.0, -20.0), targets, edges).values())
+    heat = torch.where(scores == 1, 20.0, torch.where(scores > 0, -20.0, -40.0))
+    assert all(loss < 1e-3 for loss in losses(heat, targets, edges).values())
+
+
+def test_cells_beside_a_centre_learn_its_class():
+    targets = objects([(10, 10, 70, 80)], [1])
+    scores, _ = encoded(targets)
+    heat = torch.zeros_like(scores, requires_grad=True)
+    losses(heat, targets)["class"].backward()
+    beside = (scores[0, 1] > 0.1) & (scores[0, 1] < 1)
+    assert beside.any() and (heat.grad[0, 1][beside] < 0).all() and (heat.grad[0, 0][beside] > 0).all()
+    assert not heat.grad[0, :, :, COLUMNS // 2 :].any()
 
 
 def test_background_image_has_a_finite_loss():
     found = losses(torch.zeros(1, 2, ROWS, COLUMNS), objects([]))
     assert 0 < found["heatmap"] < torch.inf
-    assert found["box"] == found["quality"] == found["snap"] == 0
+    assert found["box"] == found["quality"] == found["snap"] == found["class"] == 0
 
 
 def test_ignored_regions_cost_nothing():
