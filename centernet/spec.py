@@ -67,6 +67,11 @@ class ModelSpec:
         """Scattered tiny objects are hard to find. In a crowd, wide peaks would merge and it is the boxes that lag."""
         return self.tiny and self.max_detections <= _UNCROWDED
 
+    @property
+    def classifies(self) -> bool:
+        """Whether there are classes to tell apart, on objects large enough to cover several cells."""
+        return len(self.classes) > 1 and not self.points and not self.tiny
+
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
 

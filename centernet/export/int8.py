@@ -13,7 +13,7 @@ from centernet.boxes import Array
 from centernet.export.conditioning import condition
 from centernet.export.stem import with_packed_stem
 
-_FLOAT_LAYERS = ("/network/heat/", "/network/box/")
+_FLOAT_LAYERS = ("/network/heat/", "/network/box/", "/network/hint/")
 
 
 class _Inputs(quantization.CalibrationDataReader):

@@ -42,11 +42,11 @@ class CenterDetector(Detector):
         return self.network.backbone
 
     def output_layers(self) -> list[nn.Module]:
-        return [self.network.heat, self.network.box]
+        return [layer for layer in (self.network.heat, self.network.box, self.network.hint) if layer]
 
     def class_rows(self) -> dict[str, dict[str, Tensor]]:
         rows = {name: torch.tensor([index]) for index, name in enumerate(self.spec.classes)}
-        return {"network.heat.weight": rows, "network.heat.bias": rows}
+        return dict.fromkeys(("network.heat.weight", "network.heat.bias", "network.hint.read.weight"), rows)
 
     def heatmap(self, images: Tensor) -> Tensor:
         """(B, C, H, W) in 0..1 for (B, 3, H, W) images in 0..1."""

@@ -22,8 +22,8 @@ def detection_losses(maps: Maps, targets: Targets, spec: ModelSpec) -> dict[str,
     losses = {"heatmap": _focal(_by_cell(maps.heat).flatten(), targets) * (_TINY_HEAT_WEIGHT if spec.scattered else 1)}
     if not spec.points:
         losses |= _box_losses(maps, targets, spec.stride) | {"snap": _snap_loss(maps, targets, spec.stride)}
-        if len(spec.classes) > 1 and not spec.tiny:
-            losses["class"] = _class_loss(maps, targets)
+    if spec.classifies:
+        losses["class"] = _class_loss(maps, targets)
     count = targets.counted.sum().clamp(min=1)
     return {name: loss / count for name, loss in losses.items()}
 

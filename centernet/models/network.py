@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from centernet.models.backbone import create_backbone
-from centernet.models.guide import Guide
+from centernet.models.guide import ClassHint, Guide
 from centernet.models.layers import block, lateral
 from centernet.models.lightening import drop_last_widening, fold_norms, freeze_costly_layers
 from centernet.models.snapping import VOTE_CHANNELS
@@ -71,6 +71,7 @@ class Network(nn.Module):
         self.context = block(widths[0], widths[0])
         self.mixers = nn.ModuleList(map(block, widths, widths[1:] + widths[-1:]))
         self.guide = Guide(spec.guide, widths, pretrained) if spec.guide else None
+        self.hint = ClassHint(self.guide, len(spec.classes), spec.stride) if self.guide and spec.classifies else None
         self.heat = nn.Conv2d(widths[-1], len(spec.classes), 1)
         self.box = nn.Conv2d(widths[-1], 5 + VOTE_CHANNELS, 1)
         with torch.no_grad():
@@ -84,7 +85,9 @@ class Network(nn.Module):
         """`images` (B, 3, H, W) are normalised, with sides that are multiples of 32."""
         pyramid = self.backbone(images)
         inputs = [narrow(pyramid[level]) for level, narrow in zip(self.levels, self.laterals, strict=True)]
-        return self.head(self.neck(self.guide(images, inputs) if self.guide else inputs))
+        inputs, coarsest = self.guide(images, inputs) if self.guide else (inputs, None)
+        maps = self.head(self.neck(inputs))
+        return maps._replace(heat=self.hint(coarsest, maps.heat)) if self.hint else maps
 
     def neck(self, inputs: list[Tensor]) -> Tensor:
         features = self.mixers[0](inputs[0] + self.context(inputs[0]))

@@ -1,11 +1,13 @@
 """`small` and `large`, which are `person` with a frozen second backbone."""
 
+from dataclasses import replace
 from functools import cache
 
 import pytest
 import torch
 
 import centernet
+from centernet.models.checkpoint import build_model, transfer_weights
 from centernet.models.guide import Guide
 from centernet.training.config import RECIPES
 
@@ -42,6 +44,14 @@ def test_fine_tuning_keeps_the_guide_and_downloads_nothing(trained, few_scenes, 
     before, after = map(centernet.load_model, (first, centernet.train(weights=first, **options)))
     assert (after.spec.architecture, after.spec.guide) == ("small", before.spec.guide)
     assert unchanged(before.network.guide.body, after.network.guide.body)
+
+
+def test_the_class_hint_learns_and_follows_its_classes_by_name(trained):
+    source = centernet.load_model(trained("small"))
+    target = build_model(replace(source.spec, classes=["new", "star"]))
+    transfer_weights(source, target)
+    ours, theirs = (model.network.hint.read.weight for model in (target, source))
+    assert theirs[3].any() and torch.equal(ours[1], theirs[3]) and not ours[0].any()
 
 
 def test_a_named_backbone_stands_alone(few_scenes):
