@@ -63,7 +63,7 @@ def test_slider_redraws_boxes_and_updates_precision_and_recall(visit, run):
     plain = page.locator("#images image").first.get_attribute("href")
     page.check("#heat")
     assert page.locator("#images image").first.get_attribute("href") != plain
-    assert page.locator("#loss-chart polyline").count() == 4
+    assert page.locator("#loss-chart polyline").count() == 5
 
 
 def test_names_stay_text_in_a_comparison(visit, cli):

@@ -16,7 +16,8 @@ pytestmark = pytest.mark.xdist_group("guide")
 
 @pytest.fixture(scope="module")
 def trained(few_scenes, tmp_path_factory):
-    options = {"data": few_scenes, "epochs": 3, "size": 96, "tile": False, "batch_size": 4}
+    # Any smaller, and the objects would count as tiny and get no class hint.
+    options = {"data": few_scenes, "epochs": 3, "size": 128, "tile": False, "batch_size": 4}
     return cache(lambda model: centernet.train(model=model, out=tmp_path_factory.mktemp(model), **options))
 
 
