@@ -28,7 +28,7 @@ def unchanged(first, second):
 @pytest.mark.parametrize("model", ["small", "large"])
 def test_they_learn_beside_their_guide_and_export(trained, model):
     run = trained(model)
-    assert run.metrics["history"][-1]["loss"] < 0.85 * run.metrics["history"][0]["loss"]
+    assert run.metrics["history"][-1]["loss"] < 0.8 * run.metrics["history"][0]["loss"]
     assert run.metrics["best_map_50"] > 0
     assert run.metrics["started_from"].startswith("COCO (detr") and run.metrics["started_from"].endswith("COCO people")
     assert centernet.load(run).spec.flip == (model == "large")
