@@ -8,7 +8,6 @@ import torch
 
 from centernet.errors import UserError
 from centernet.export.graph import traced
-from centernet.letterbox import aligned
 from centernet.models.backbone import create_backbone
 from centernet.models.windows import STRIDES
 
@@ -19,7 +18,7 @@ _FATAL_ONLY = 4
 
 def window_for(name: str, size: int) -> int:
     """The `window` that a model of that input size needs for this backbone; 0 if it needs none."""
-    for window in (0, aligned(size)):
+    for window in (0, size):
         if not (fault := _fault(create_backbone(name, False, window))):
             return window
     raise UserError(f"the backbone {name} cannot be exported to ONNX at {size} px ({fault}); choose another")

@@ -91,7 +91,7 @@ def _new(config: TrainConfig, source: Detector | None, dataset: Dataset, sizing:
     source = source or setup.usual_start(config)  # after the data, whose errors should not wait for a download
     config = oriented(config, dataset, sizing)
     model = setup.new_model(config, dataset, sizing, source)
-    config = open_to_new_classes(setup.gentle_with(config, model.spec), model, source)
+    config = open_to_new_classes(setup.gentle_with(config, model), model, source)
     return RunState(config, model.spec, setup.data_digest(dataset), dataset.format), model
 
 

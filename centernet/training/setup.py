@@ -82,9 +82,10 @@ def following(config: TrainConfig, start: ModelSpec, asked_model: str | None) ->
     return replace(config, model=start.architecture, backbone=config.backbone if usual else start.backbone)
 
 
-def gentle_with(config: TrainConfig, spec: ModelSpec) -> TrainConfig:
-    """Backbones that need a window are mostly transformers, whose features a convolution's rate can wreck."""
-    if not spec.window or config.backbone_rate is not None:
+def gentle_with(config: TrainConfig, model: Detector) -> TrainConfig:
+    """A backbone with a window and linear layers is a transformer, whose features a convolution's rate can wreck."""
+    linear = any(isinstance(layer, torch.nn.Linear) for layer in model.pretrained_part().modules())
+    if not (model.spec.window and linear) or config.backbone_rate is not None:
         return config
     return replace(config, backbone_rate=_TRANSFORMER_RATE / RECIPES[config.model].learning_rate)
 

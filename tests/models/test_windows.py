@@ -14,8 +14,9 @@ from centernet.models import backbone
 from centernet.models.checkpoint import build_model
 from centernet.models.windows import STRIDES, Windowed
 from centernet.spec import ModelSpec
-from centernet.training.config import RECIPES
+from centernet.training.config import RECIPES, TrainConfig
 from centernet.training.optimizer import Optimizer
+from centernet.training.setup import gentle_with
 from centernet.training.state import RunState
 from tests.support import noise
 
@@ -68,6 +69,11 @@ def test_a_transformer_trains_exports_and_is_tuned_further(few_scenes, random_we
         centernet.load(second.folder / file)(noise(50, 120), 0) for file in ("detector.onnx", "best_detector.pt")
     )
     assert len(ours) > 0 and np.allclose(ours.scores[:5], theirs.scores[:5], atol=1e-4)
+
+
+def test_a_convolutional_backbone_keeps_its_rate_in_a_window():
+    model = build_model(ModelSpec("nano", ["a"], (64, 64), "test_resnet", window=64))
+    assert gentle_with(TrainConfig(), model).recipe.backbone_rate == RECIPES["nano"].backbone_rate
 
 
 def test_weights_that_fit_one_size_name_it(random_weights):
