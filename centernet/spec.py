@@ -69,8 +69,8 @@ class ModelSpec:
 
     @property
     def classifies(self) -> bool:
-        """Whether there are classes to tell apart, on objects large enough to cover several cells."""
-        return len(self.classes) > 1 and not self.points and not self.tiny
+        """Whether there are classes to tell apart, and boxes whose cells can learn them."""
+        return len(self.classes) > 1 and not self.points
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})

@@ -15,7 +15,7 @@ _OWN = 4  # the middle of a peak's 3 by 3 cells
 _SAME_OBJECT_IOU, _SAME_POINT_IOU = 0.6, 0.3
 _QUALITY_POWER, _TINY_QUALITY_POWER = 1.5, 0.5
 _SAME_BOX_IOU, _SECOND_GUESS_SHARE = 0.85, 0.6
-_OVERSHADOWED_SHARE = 0.6
+_OVERSHADOWED_SHARE, _OVERLAP_PENALTY = 0.9, 2.0
 _SPECK_SIDE, _LARGE_POWER, _LEAST_LARGE_TRUST = 6.3, -0.15, 0.7  # the side is in the image's own pixels
 _RIVALS, _SLANT = 96, 0.618
 
@@ -103,4 +103,6 @@ def _unrepeated(boxes: Tensor, labels: Tensor, spec: ModelSpec) -> Tensor:
     overlap = iou(boxes[:, :, None], rival_boxes) * (rivals < order[:, None]).float()
     own_class = (overlap * (labels[:, :, None] == rival_labels).float()).amax(2)
     first = (own_class <= (_SAME_POINT_IOU if spec.points else _SAME_OBJECT_IOU)).float()
+    if spec.tiny:  # tiny boxes are loose, so a repeat can overlap by much less
+        first = first * (-_OVERLAP_PENALTY * own_class.square()).exp()
     return first * (1 - (1 - _SECOND_GUESS_SHARE) * (overlap.amax(2) > _SAME_BOX_IOU).float())

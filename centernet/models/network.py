@@ -71,7 +71,8 @@ class Network(nn.Module):
         self.context = block(widths[0], widths[0])
         self.mixers = nn.ModuleList(map(block, widths, widths[1:] + widths[-1:]))
         self.guide = Guide(spec.guide, widths, pretrained) if spec.guide else None
-        self.hint = ClassHint(self.guide, len(spec.classes), spec.stride) if self.guide and spec.classifies else None
+        hinted = spec.classifies and not spec.tiny  # a tiny object is lost in a cell of the guide's coarsest map
+        self.hint = ClassHint(self.guide, len(spec.classes), spec.stride) if self.guide and hinted else None
         self.heat = nn.Conv2d(widths[-1], len(spec.classes), 1)
         self.box = nn.Conv2d(widths[-1], 5 + VOTE_CHANNELS, 1)
         with torch.no_grad():

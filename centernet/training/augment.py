@@ -46,7 +46,8 @@ class Augmenter:
     def compose(self, scenes: list[tuple[Scene, float]], rng: np.random.Generator, mix: bool) -> Scene:
         """A canvas of the first scene; each comes with its scale. Unless `mix`, it is alone and barely changed."""
         width, height = self.canvas_wh
-        jitter = max(_PLAIN_JITTER, _STRONGEST_JITTER * math.sqrt(self.strength) * mix)
+        # Even slight jitter blurs an image, and moves its pixels off the places that they have when detecting.
+        jitter = max(_PLAIN_JITTER, _STRONGEST_JITTER * math.sqrt(self.strength) * mix) if self.strength else 0.0
 
         def placed(index: int, width: int) -> Scene:
             quarters = int(rng.integers(4)) if mix and self.turn else 0

@@ -98,7 +98,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
         skipped = [str(image) for image in images if isinstance(image, UnreadableImage)]
         scenes = [self._scene(index, image) for index, image in zip(indices, images, strict=True)]
         recipe, epoch = self._config.recipe, step // self.steps_per_epoch
-        strength = strength_for(len(self.samples), epoch) * recipe.augmentation
+        strength = strength_for(len(self.samples), epoch if mix else 0) * recipe.augmentation
         strength *= eased(epoch * len(self.samples), recipe.first_augmentation)
         mirror, turn = bool(self._config.mirror), bool(self._config.turn)
         augmenter = Augmenter(self.sizing.canvas_wh, strength, mirror, turn, self.sizing.tiled)

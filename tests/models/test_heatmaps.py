@@ -106,6 +106,15 @@ def test_a_tiny_object_survives_beside_a_plainer_one(tiny, count):
     assert torch.allclose(found.boxes[found.scores > 0], torch.tensor(boxes[:count]), atol=0.01)
 
 
+def test_a_tiny_box_is_marked_down_by_how_far_it_overlaps_a_better_one():
+    def second_score(left):
+        scores, edges = encoded(objects([(40, 40, 60, 50), (left, 40, left + 20, 50)]))
+        scores[..., 7:] *= 0.9
+        return decoded(scores * (scores > 0.8), edges, replace(SPEC, tiny=True)).scores[0, 1]
+
+    assert 0 < second_score(47) < 0.8 * second_score(53) < 0.8 * second_score(62)
+
+
 def test_decoding_is_batched():
     maps = [encoded(objects([box])) for box in ((10, 10, 50, 50), (90, 30, 150, 90))]
     found = decoded(*(torch.cat(parts) for parts in zip(*maps, strict=True)))

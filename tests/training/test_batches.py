@@ -48,6 +48,17 @@ def test_augmented_boxes_follow_the_pixels(seed):
     assert np.allclose(made.boxes[0], [xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], atol=0.55)
 
 
+def test_at_no_strength_an_image_is_only_mirrored():
+    pixels = np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8)
+    scene = Scene(pixels, np.array([[30.0, 20, 60, 70]]), np.zeros(1, int), np.zeros(1, bool))
+    lefts = set()
+    for seed in range(8):
+        made = Augmenter((128, 96), 0, True, False, False).compose([(scene, 1)], np.random.default_rng(seed), mix=True)
+        lefts.add(made.boxes[0, 0])
+        assert np.array_equal(made.pixels, pixels if made.boxes[0, 0] == 30 else pixels[:, ::-1])
+    assert lefts == {30, 68}
+
+
 def test_turned_boxes_follow_the_pixels():
     pixels = np.zeros((90, 140, 3), np.uint8)
     pixels[20:70, 30:60] = 255
