@@ -5,7 +5,7 @@ import multiprocessing
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 import cv2
@@ -72,13 +72,16 @@ class Batches(torch.utils.data.Dataset[Batch]):
         self._order: tuple[int, Array] = -1, self._crops
 
     def stream(self, first_step: int, mix: Callable[[int], bool]) -> Iterator[Batch]:
-        """Endless batches from `first_step` on; `mix(step)` says whether that one may have mosaics."""
+        """Endless batches from `first_step` on; `mix(step)` says whether that one may have mosaics.
+
+        It returns once the workers, if there are any, are running.
+        """
         keys = ((step, mix(step)) for step in count(first_step))
         if not self.workers:
             return map(self.__getitem__, keys)
-        # Workers fork from one server that has imported torch, which each would otherwise do in turn.
+        # Workers fork from one server that has imported torch and the script, or each would do so in turn.
         context = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
-        context.set_forkserver_preload([__name__])
+        context.set_forkserver_preload(["__main__", __name__])
         loader = DataLoader(
             self,
             None,
@@ -88,7 +91,8 @@ class Batches(torch.utils.data.Dataset[Batch]):
             worker_init_fn=_quieten_worker,
             multiprocessing_context=context,
         )
-        return iter(loader)
+        batches = iter(loader)
+        return chain([next(batches)], batches)
 
     def __getitem__(self, key: tuple[int, bool]) -> Batch:
         step, mix = key

@@ -46,8 +46,9 @@ class Loop:
     def run(self) -> None:
         """Train until the budget is spent or Ctrl-C is pressed. `state.best` then holds the weights to keep."""
         progress, per_epoch = self.progress, self.batches.steps_per_epoch
-        self._started = time.monotonic() - progress.seconds
         stream = self.batches.stream(progress.step, lambda n: may_mix(self.done(n)))
+        # Loader processes take seconds to start, which would use up a short run's warm-up.
+        self._started = time.monotonic() - progress.seconds
         learn = _learner(self.stepper, self.batches, self.state.config)
         self._save()
         skipped: set[str] = set()
