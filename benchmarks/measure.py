@@ -16,9 +16,9 @@ class ProcessCost(NamedTuple):
     output: str
 
 
-def interleaved[Name](jobs: Mapping[Name, Callable[[], object]], rounds: int, calls: int) -> dict[Name, float]:
+def interleaved(jobs: Mapping[str, Callable[[], object]], rounds: int, calls: int) -> dict[str, float]:
     """Median seconds a call. The jobs take turns, so that a noisy machine slows them all alike."""
-    times: dict[Name, list[float]] = {name: [] for name in jobs}
+    times: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(rounds):
         for name, job in jobs.items():
             job()  # the first call after another job's turn finds cold caches

@@ -1,16 +1,12 @@
 """Running a torch model."""
 
 import threading
-from collections.abc import Callable
-from functools import partial
-from typing import Any
 
 import torch
 
 from centernet.boxes import Array
 from centernet.model_files import ModelFile
 from centernet.models.base import Detector
-from centernet.models.replay import Replay
 
 _BATCH = 8
 
@@ -23,13 +19,10 @@ class TorchBackend:
         self.file, self.runtime = file, f"torch, {model.device.type.upper()}"
         self.batch_size = _BATCH if model.takes_batches else 1
         self._lock = threading.Lock()
-        replays = model.replayable and model.device.type == "cuda"
-        self._forward: Callable[..., Any] = partial(Replay(model.device), model) if replays else model
 
     def run(self, images: Array, outputs: tuple[str, ...]) -> list[Array]:
         device = self.model.device
         with self._lock, torch.no_grad(), torch.autocast(device.type, torch.bfloat16, self._bfloat16):
-            found = self._forward(torch.from_numpy(images).to(device))
-            results = dict(zip(self.model.output_names, found, strict=True))
+            results = dict(zip(self.model.output_names, self.model(torch.from_numpy(images).to(device)), strict=True))
             chosen = (results[name] for name in outputs)
             return [(result.float() if result.is_floating_point() else result).cpu().numpy() for result in chosen]

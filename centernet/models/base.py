@@ -12,14 +12,10 @@ _DETECTIONS_PER_CLASS = 30
 
 
 class Detector(nn.Module):
-    """Images go in as (B, H, W, 3) uint8 RGB, with sides that are multiples of 32.
-
-    If `replayable`, `forward` and `losses` never wait for the GPU, and rows of zeros in the targets change nothing.
-    """
+    """Images go in as (B, H, W, 3) uint8 RGB, with sides that are multiples of 32."""
 
     output_names: tuple[str, ...] = ("boxes", "scores", "labels")
     takes_batches = True
-    replayable = False
 
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__()

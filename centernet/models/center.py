@@ -1,7 +1,6 @@
 """The centre-point detector: network, loss and decoder behind the `Detector` interface."""
 
 import torch
-from timm.models.mobilenetv3 import MobileNetV3Features
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -22,7 +21,6 @@ class CenterDetector(Detector):
     def __init__(self, spec: ModelSpec, pretrained: bool = False) -> None:
         super().__init__(spec)
         self.network = Network(spec, pretrained)
-        self.replayable = isinstance(self.network.backbone, MobileNetV3Features)  # others may wait for the GPU
         mean, std = (torch.tensor(self.network.backbone.pretrained_cfg[name]) for name in ("mean", "std"))
         # Repeated along a run of pixels, because arithmetic on three channels at a time does not vectorise.
         self.register_buffer("gain", (1 / (255 * std)).repeat(ALIGNMENT))

@@ -41,14 +41,13 @@ class Optimizer:
             ],
             betas=(0.9, 0.99),
             fused=True,
-            capturable=model.device.type == "cuda",
         )
         # Matrices of one shape are orthogonalised together.
         self._stacks = [(own_rate, members) for (own_rate, _), members in stacks.items()]
         self._momenta = [torch.zeros_like(_stacked(members)) for _, members in self._stacks]
 
     @torch.no_grad()
-    def step(self, rate_share: Tensor | float) -> None:
+    def step(self, rate_share: float) -> None:
         """Update from the gradients at `rate_share` of the peak rates, and clear them."""
         torch.nn.utils.clip_grad_norm_(self.parameters, _MAX_GRADIENT_NORM, foreach=True)
         for group in self._adam.param_groups:
@@ -62,18 +61,18 @@ class Optimizer:
             gradient, rate = _stacked(gradients), peak_rate * rate_share
             momentum.lerp_(gradient, 1 - _MOMENTUM)
             updates = _orthogonalised(gradient.lerp_(momentum, _MOMENTUM).to(self._dtype))
-            rows = [member.movedim(1, -1) for member in members]
-            updates = updates.float() * (rate * _ADAM_UPDATE_RMS * max(updates.shape[1:]) ** 0.5)
-            torch._foreach_mul_(rows, 1 - rate * _WEIGHT_DECAY)
-            torch._foreach_sub_(rows, updates.reshape(-1, *rows[0].shape).unbind())
+            for member, update in zip(members, updates, strict=True):
+                rows = member.movedim(1, -1)
+                rows.mul_(1 - rate * _WEIGHT_DECAY)
+                rows.add_(update.reshape(rows.shape), alpha=-rate * _ADAM_UPDATE_RMS * max(update.shape) ** 0.5)
         for parameter in self.parameters:
             parameter.grad = None
 
     def state_dict(self) -> dict[str, Any]:
-        return {"adam": self._adam.state_dict()["state"], "momenta": self._momenta}
+        return {"adam": self._adam.state_dict(), "momenta": self._momenta}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._adam.load_state_dict(self._adam.state_dict() | {"state": state["adam"]})
+        self._adam.load_state_dict(state["adam"])
         for ours, theirs in zip(self._momenta, state["momenta"], strict=True):
             ours.copy_(theirs)
 

@@ -2,7 +2,6 @@
 
 import copy
 import math
-from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +9,6 @@ from torch import Tensor, nn
 from centernet.errors import UserError
 from centernet.models.base import Detector
 from centernet.models.devices import gains_from_bfloat16, keep_freed_memory
-from centernet.models.replay import Padding, Replay
 from centernet.training.config import TrainConfig
 from centernet.training.gradients import quick_gradients
 from centernet.training.loader import Batch
@@ -47,45 +45,28 @@ class Stepper:
             unused = model.spec.points or config.freeze_epochs > 0 or bool(config.backbone)
             self._losses = nn.parallel.DistributedDataParallel(self._losses, find_unused_parameters=unused)
         self._freezable = [parameter for parameter in model.pretrained_part().parameters() if parameter.requires_grad]
-        self._replays = model.replayable and device.type == "cuda" and not shared
-        self._replay: Replay[dict[str, Tensor]] | None = None
-        self._padding = Padding()
-        self._frozen: bool | None = None
         self._averaged, self._trained = (
             [tensor for tensor in each.state_dict().values() if tensor.is_floating_point()]
             for each in (self.average, self.model)
         )
 
     def freeze_backbone(self, frozen: bool) -> None:
-        if frozen == self._frozen:
-            return
-        self._frozen, self._replay = frozen, None
         for parameter in self._freezable:
             parameter.requires_grad_(not frozen)
         self.model.pretrained_part().train(bool(self._freezable) and not frozen)
 
     def step(self, batch: Batch, number: int, rate_share: float) -> dict[str, float]:
         """Learn from one batch, and return its named losses."""
-        targets: Sequence[Tensor] = self.model.targets(batch.images, batch.objects)
-        if self._replays:
-            if self._padding.grew_for(targets) or self._replay is None:
-                self._replay = Replay(self.device)
-            targets = self._padding(targets)
+        targets = self.model.targets(batch.images, batch.objects)
         inputs = [tensor.to(self.device, non_blocking=True) for tensor in (batch.images, *targets)]
-        if self._replay:
-            losses = self._replay(self._learn, torch.full((), rate_share, device=self.device), *inputs)
-        else:
-            losses = self._learn(rate_share, *inputs)
-        values = dict(zip(losses, torch.stack(list(losses.values())).tolist(), strict=True))
+        with torch.autocast(self.device.type, torch.bfloat16) if self.bfloat16 else quick_gradients(self.device):
+            losses = self._losses(*inputs)
+        stacked = torch.stack([loss.float() for loss in losses.values()])
+        stacked.sum().backward()
+        values = dict(zip(losses, stacked.tolist(), strict=True))
         if broken := [f"the {name} loss is {value}" for name, value in values.items() if not math.isfinite(value)]:
             raise UserError(f"training diverged at step {number + 1}: {', '.join(broken)}; lower --learning-rate")
+        self.optimizer.step(rate_share)
         if number % _AVERAGE_EVERY == 0 or number * _AVERAGED_SHARE < _AVERAGE_EVERY:
             torch._foreach_lerp_(self._averaged, self._trained, min(1, _AVERAGE_EVERY / (1 + number * _AVERAGED_SHARE)))
         return values
-
-    def _learn(self, rate_share: Tensor | float, images: Tensor, *targets: Tensor) -> dict[str, Tensor]:
-        with torch.autocast(self.device.type, torch.bfloat16) if self.bfloat16 else quick_gradients(self.device):
-            losses = {name: loss.float() for name, loss in self._losses(images, *targets).items()}
-        torch.stack(list(losses.values())).sum().backward()
-        self.optimizer.step(rate_share)
-        return {name: loss.detach() for name, loss in losses.items()}

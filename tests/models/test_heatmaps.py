@@ -7,7 +7,6 @@ from centernet import extract_peak
 from centernet.models.decode import decode
 from centernet.models.losses import detection_losses
 from centernet.models.network import Maps
-from centernet.models.replay import Padding
 from centernet.models.snapping import snapped
 from centernet.models.targets import Objects, Targets, gaussian_footprints, make_targets
 from centernet.models.task_checks import check_extract_peak
@@ -146,19 +145,6 @@ def losses(heat, targets, edges=None):
     votes = votes_for(targets.boxes.tolist() or [(0, 0, 9, 9)])
     maps = Maps(heat, edges, torch.full((1, 1, ROWS, COLUMNS), 20.0), votes)
     return detection_losses(maps, make_targets(targets, 1, (ROWS, COLUMNS), SPEC), SPEC)
-
-
-@pytest.mark.parametrize("boxes", [[], [(10, 10, 50, 80), (110, 20, 140, 50)]])
-def test_padding_the_targets_changes_no_loss_and_no_gradient(boxes):
-    torch.manual_seed(0)
-    raw = torch.randn(1, 15, ROWS, COLUMNS, requires_grad=True)
-    targets, padding = make_targets(objects(boxes), 1, (ROWS, COLUMNS), SPEC), Padding()
-    assert padding.grew_for(targets) and not padding.grew_for(targets)
-    padded = Targets(*padding(targets))
-    assert all(len(longer) > len(table) for longer, table in zip(padded, targets, strict=True))
-    totals = [sum(detection_losses(Maps(*raw.split([2, 4, 1, 8], 1)), t, SPEC).values()) for t in (targets, padded)]
-    assert torch.allclose(*totals)
-    assert torch.allclose(*(torch.autograd.grad(total, raw)[0] for total in totals), atol=1e-6)
 
 
 def test_perfect_maps_have_no_loss():
